@@ -1,0 +1,88 @@
+//! Batches. Rows wait in one small queue for each formula, so the kernel runs on full blocks
+//! whatever their order, and nothing is allocated.
+
+use super::Engine;
+use super::query::{Method, Query};
+use super::route::{Answer, Route, Vectorised};
+use crate::error::Error;
+use crate::kernel::BLOCK;
+
+/// Rows waiting for one formula of `I` inputs.
+#[derive(Clone, Copy)]
+pub(super) struct Queue<const I: usize> {
+    inputs: [[f64; BLOCK]; I],
+    rows: [usize; BLOCK],
+    len: usize,
+}
+
+impl<const I: usize> Queue<I> {
+    pub const EMPTY: Self = Self { inputs: [[0.0; BLOCK]; I], rows: [0; BLOCK], len: 0 };
+
+    /// Adds a row, and says whether the queue is now full.
+    #[inline(always)]
+    pub fn push(&mut self, row: usize, inputs: [f64; I]) -> bool {
+        let place = self.len % BLOCK;
+        for (column, input) in self.inputs.iter_mut().zip(inputs) {
+            column[place] = input;
+        }
+        self.rows[place] = row;
+        self.len = place + 1;
+        self.len == BLOCK
+    }
+
+    /// Empties the queue, passing each row's result to `emit`.
+    #[inline(always)]
+    pub fn flush<R: Copy>(&mut self, one: impl Fn(&[f64; I]) -> R, block: impl Fn(&[[f64; BLOCK]; I]) -> [R; BLOCK], mut emit: impl FnMut(usize, R)) {
+        let len = std::mem::take(&mut self.len);
+        if len <= 2 {
+            // A block costs about as much as three lone rows.
+            for place in 0..len {
+                emit(self.rows[place], one(&std::array::from_fn(|i| self.inputs[i][place])));
+            }
+            return;
+        }
+        // Spare lanes hold zeros or earlier rows, and their results are dropped.
+        for (&row, result) in self.rows[..len].iter().zip(block(&self.inputs)) {
+            emit(row, result);
+        }
+    }
+}
+
+impl Engine {
+    /// Answers each query, passing `emit` its row and result, in no particular order.
+    #[inline(always)]
+    pub(super) fn answer_each<'a, A: Answer>(
+        &self,
+        queries: impl Iterator<Item = Result<Query<'a>, Error>>,
+        mut emit: impl FnMut(usize, Result<(A, Method), Error>),
+    ) {
+        let mut queues = [Queue::<7>::EMPTY; Vectorised::ALL.len()];
+        // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
+        queries.enumerate().for_each(#[inline(always)] |(row, query)| {
+            match query {
+                Ok(query) => match self.route(&query) {
+                    Route::Kernel(formula) => {
+                        let queue = &mut queues[formula as usize];
+                        if queue.push(row, query.option.to_array()) {
+                            self.flush(formula, queue, &mut emit);
+                        }
+                    }
+                    route => emit(row, self.scalar_answer(&query, route)),
+                },
+                Err(error) => emit(row, Err(error)),
+            }
+        });
+        for formula in Vectorised::ALL {
+            self.flush(formula, &mut queues[formula as usize], &mut emit);
+        }
+    }
+
+    #[inline]
+    fn flush<A: Answer>(&self, formula: Vectorised, queue: &mut Queue<7>, emit: &mut impl FnMut(usize, Result<(A, Method), Error>)) {
+        queue.flush(
+            |inputs| A::one(self, formula, inputs),
+            |inputs| A::block(self, formula, inputs),
+            |row, answer| emit(row, answer.finite(formula.method())),
+        );
+    }
+}

@@ -1,0 +1,236 @@
+//! Portfolio policies: the fraction of wealth to hold in one stock, the rest earning the rate.
+//!
+//! Measured in variance time σ²τ and in money at the horizon, the problem has three inputs: the
+//! excess drift per unit of variance, the relative risk aversion at today's wealth, and the
+//! variance left. The network maps those to a fraction, which is then kept within its bounds.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Differentiable, Formula, Network, Range};
+use crate::error::{Error, ensure};
+use crate::number::{Real, asinh};
+
+/// The network's inputs and outputs.
+pub(super) const SHAPE: (usize, usize) = (3, 1);
+
+/// Any positive, finite wealth.
+const WEALTH: Range = Range::new(f64::MIN_POSITIVE, 1e300);
+
+/// A family of utility functions of terminal wealth x.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UtilityKind {
+    /// ln x.
+    Log,
+    /// xᵖ/p.
+    Power,
+    /// (1 − e^−αx)/α.
+    Exponential,
+}
+
+impl UtilityKind {
+    /// The names of a policy's inputs: [`Investor`]'s fields, less the parameter that log lacks.
+    pub(super) fn inputs(self) -> &'static [&'static str] {
+        match self {
+            Self::Log => &["wealth", "horizon", "drift", "vol", "rate"],
+            Self::Power => &["exponent", "wealth", "horizon", "drift", "vol", "rate"],
+            Self::Exponential => &["risk_aversion", "wealth", "horizon", "drift", "vol", "rate"],
+        }
+    }
+}
+
+/// An investor and the market, as numbers.
+#[derive(Clone, Copy, Debug)]
+pub struct Investor<T> {
+    /// The exponent p or the risk aversion α; zero for log utility.
+    pub parameter: T,
+    /// Wealth now.
+    pub wealth: T,
+    /// Years until wealth is judged.
+    pub horizon: T,
+    /// The stock's expected return.
+    pub drift: T,
+    /// The stock's volatility.
+    pub vol: T,
+    /// The interest rate.
+    pub rate: T,
+}
+
+impl<T: Real> Investor<T> {
+    /// From the fields in order.
+    #[inline(always)]
+    pub fn from_array([parameter, wealth, horizon, drift, vol, rate]: [T; 6]) -> Self {
+        Self { parameter, wealth, horizon, drift, vol, rate }
+    }
+
+    /// The fields in order.
+    #[inline(always)]
+    pub fn to_array(self) -> [T; 6] {
+        [self.parameter, self.wealth, self.horizon, self.drift, self.vol, self.rate]
+    }
+
+    /// From a model file's inputs, which for log utility lack the parameter.
+    pub fn from_inputs(inputs: &[T]) -> Self {
+        let mut fields = [inputs[0].constant(0.0); 6];
+        fields[6 - inputs.len()..].copy_from_slice(inputs);
+        Self::from_array(fields)
+    }
+
+    /// The three numbers that the best fraction depends on.
+    #[inline(always)]
+    pub fn scaled(&self, utility: UtilityKind) -> ScaledInvestor<T> {
+        let variance = self.vol * self.vol;
+        ScaledInvestor {
+            excess_drift: (self.drift - self.rate) / variance,
+            aversion: match utility {
+                UtilityKind::Log | UtilityKind::Power => -self.parameter + 1.0,
+                UtilityKind::Exponential => self.parameter * self.wealth * (self.rate * self.horizon).exp(),
+            },
+            variance: variance * self.horizon,
+        }
+    }
+}
+
+/// An investor's problem without units.
+#[derive(Clone, Copy, Debug)]
+pub struct ScaledInvestor<T> {
+    /// (μ − r)/σ².
+    pub excess_drift: T,
+    /// −xU″/U′ at the wealth x that holding only cash would reach.
+    pub aversion: T,
+    /// σ²τ.
+    pub variance: T,
+}
+
+impl<T: Real> ScaledInvestor<T> {
+    /// The fraction in the stock, before its bounds.
+    #[inline(always)]
+    pub fn unbounded_fraction(&self, network: &impl Network<T>) -> T {
+        let features = [asinh(self.excess_drift * 5.0) * 0.8 - 1.2, self.aversion.ln() - 0.3, self.variance * 2.0 - 0.5];
+        let [output] = network.call(features);
+        output + 0.5
+    }
+}
+
+/// The investors and markets that a policy covers, and the positions it may take.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AllocationBox {
+    /// The exponent; power utility only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exponent: Option<Range>,
+    /// Risk aversion × wealth; exponential utility only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub risk_aversion_times_wealth: Option<Range>,
+    /// Years until wealth is judged.
+    pub horizon: Range,
+    /// The stock's expected return.
+    pub drift: Range,
+    /// The stock's volatility.
+    pub vol: Range,
+    /// The interest rate.
+    pub rate: Range,
+    /// The fraction of wealth in the stock: below 0 is a short sale, above 1 is leverage.
+    #[serde(default = "long_only")]
+    pub fraction: Range,
+}
+
+fn long_only() -> Range {
+    Range::new(0.0, 1.0)
+}
+
+/// A portfolio policy's problem.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Allocation {
+    /// The utility.
+    pub utility: UtilityKind,
+    /// The box.
+    pub domain: AllocationBox,
+}
+
+impl Allocation {
+    fn preference(&self) -> Range {
+        self.domain.exponent.or(self.domain.risk_aversion_times_wealth).unwrap_or(Range::new(0.0, 0.0))
+    }
+
+    /// Each condition on the inputs, with the error for breaking it.
+    #[inline(always)]
+    fn conditions<T: Real>(&self, investor: &Investor<T>) -> [(T::Mask, Error); 6] {
+        let Range { low, high } = self.preference();
+        let preference = match self.utility {
+            UtilityKind::Exponential => {
+                // The product is rounded, so a query on the edge may land an ulp outside.
+                let widened = Range::new(low * (1.0 - 1e-15), high * (1.0 + 1e-15));
+                (widened.contains(investor.parameter * investor.wealth), Error::RiskAversionOutsideBox)
+            }
+            _ => (self.preference().contains(investor.parameter), Error::ExponentOutsideBox),
+        };
+        [
+            (WEALTH.contains(investor.wealth), Error::InvalidWealth),
+            preference,
+            (self.domain.horizon.contains(investor.horizon), Error::HorizonOutsideBox),
+            (self.domain.drift.contains(investor.drift), Error::DriftOutsideBox),
+            (self.domain.vol.contains(investor.vol), Error::VolOutsideBox),
+            (self.domain.rate.contains(investor.rate), Error::RateOutsideBox),
+        ]
+    }
+
+    /// `Ok` if the policy covers the investor, or else the input at fault.
+    #[inline]
+    pub fn admit(&self, investor: &Investor<f64>) -> Result<(), Error> {
+        self.conditions(investor).into_iter().try_for_each(|(holds, error)| ensure(holds, error))
+    }
+
+    /// The investor at a point of the unit cube.
+    pub fn investor_at(&self, [preference, horizon, drift, vol, rate]: [f64; 5]) -> Investor<f64> {
+        let (wealth, range) = (100.0, self.preference());
+        Investor {
+            parameter: match self.utility {
+                UtilityKind::Exponential => range.log_at(preference) / wealth,
+                _ => range.clamp(1.0 - Range::new(1.0 - range.high, 1.0 - range.low).log_at(preference)),
+            },
+            wealth,
+            horizon: self.domain.horizon.at(horizon),
+            drift: self.domain.drift.at(drift),
+            vol: self.domain.vol.at(vol),
+            rate: self.domain.rate.at(rate),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<(), String> {
+        let domain = &self.domain;
+        for (name, range, utility, limits) in [
+            ("exponent", domain.exponent, UtilityKind::Power, Range::new(-50.0, 0.99)),
+            ("risk_aversion_times_wealth", domain.risk_aversion_times_wealth, UtilityKind::Exponential, Range::new(0.01, 50.0)),
+        ] {
+            match (range, utility == self.utility) {
+                (Some(range), true) => range.check(name, limits)?,
+                (Some(_), false) => return Err(format!("box.{name} does not apply to this utility")),
+                (None, true) => return Err(format!("box.{name} is missing")),
+                (None, false) => {}
+            }
+        }
+        domain.horizon.check("horizon", Range::new(0.0, 100.0))?;
+        domain.drift.check("drift", Range::new(-1.0, 1.0))?;
+        domain.vol.check("vol", Range::new(0.01, 5.0))?;
+        domain.rate.check("rate", Range::new(-1.0, 1.0))?;
+        domain.fraction.check("fraction", Range::new(-10.0, 10.0))
+    }
+
+    /// Fraction and amount as a model file yields them, and whether the policy covers the inputs.
+    pub(super) fn standalone<T: Real>(&self, inputs: &[T], network: &impl Differentiable<T>) -> (Vec<T>, T::Mask) {
+        let investor = Investor::from_inputs(inputs);
+        let [first, rest @ ..] = self.conditions(&investor).map(|(holds, _)| holds);
+        let covered = rest.into_iter().fold(first, |all, holds| all & holds);
+        (self.evaluate(investor.to_array(), network).to_vec(), covered)
+    }
+}
+
+impl Formula<6, 2> for Allocation {
+    /// The fraction and the amount in the stock.
+    #[inline(always)]
+    fn evaluate<T: Real>(&self, inputs: [T; 6], network: &impl Differentiable<T>) -> [T; 2] {
+        let investor = Investor::from_array(inputs);
+        let fraction = self.domain.fraction.clamp(investor.scaled(self.utility).unbounded_fraction(network));
+        [fraction, fraction * investor.wealth]
+    }
+}

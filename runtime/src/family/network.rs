@@ -1,0 +1,68 @@
+//! What a formula may ask of a network, and the activation that all networks share.
+
+use crate::number::{Arithmetic, Jet, Real};
+
+/// The widest hidden layer. It sizes the kernel's stack buffers.
+pub const MAX_WIDTH: usize = 48;
+/// The most hidden layers.
+pub const MAX_DEPTH: usize = 8;
+
+/// The activation 4x/(4 + x²) and its first two derivatives. It follows tanh near zero, and costs
+/// one division where tanh costs that and a dozen multiplications.
+#[inline(always)]
+pub fn activation<T: Arithmetic>(x: T) -> [T; 3] {
+    let denominator = x.times_plus(x, x.constant(4.0));
+    let value = x * 4.0 / denominator;
+    let r = x.constant(4.0) / denominator;
+    let first = r * r.times_plus(x.constant(2.0), x.constant(-1.0));
+    let second = value * r * r.times_plus(x.constant(-2.0), x.constant(0.5));
+    [value, first, second]
+}
+
+/// A dense network, as a function on numbers of type `T`. Calling it is the one place where f64
+/// narrows to f32.
+pub trait Network<T> {
+    /// The outputs for these features.
+    fn call<const I: usize, const O: usize>(&self, features: [T; I]) -> [T; O];
+}
+
+/// A network that can also carry derivatives.
+pub trait Differentiable<T: Real>: Network<T> {
+    /// The outputs and their derivatives.
+    fn call_jets<const I: usize, const O: usize, const N: usize, const C: usize>(
+        &self,
+        features: [Jet<T, N, C>; I],
+    ) -> [Jet<T, N, C>; O];
+}
+
+/// A differentiable network as a network on jets.
+pub struct OnJets<'a, D>(pub &'a D);
+
+impl<T: Real, D: Differentiable<T>, const N: usize, const C: usize> Network<Jet<T, N, C>> for OnJets<'_, D> {
+    #[inline(always)]
+    fn call<const I: usize, const O: usize>(&self, features: [Jet<T, N, C>; I]) -> [Jet<T, N, C>; O] {
+        self.0.call_jets(features)
+    }
+}
+
+/// A function of `I` numbers to `O`, which may call a network: what the kernel runs.
+pub trait Formula<const I: usize, const O: usize> {
+    /// The results for these inputs.
+    fn evaluate<T: Real>(&self, inputs: [T; I], network: &impl Differentiable<T>) -> [T; O];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_activation_has_the_derivatives_it_states() {
+        for x in [-5.0, -0.3, 0.0, 1.1, 2.0] {
+            let jet = Jet::<f64, 1, 1>::variable(x, 0);
+            let [automatic, ..] = activation(jet);
+            let [_, first, second] = activation(x);
+            assert!((automatic.slope(0) - first).abs() < 1e-15, "at {x}");
+            assert!((automatic.second() - second).abs() < 1e-15, "at {x}");
+        }
+    }
+}

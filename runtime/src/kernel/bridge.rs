@@ -1,0 +1,104 @@
+//! Carries a formula's features, one query to a lane, into the network's tiles and back.
+
+use fearless_simd::prelude::*;
+
+use super::dense::{Layer, Rows, Tile};
+use crate::family::{Differentiable, Network};
+use crate::number::{Jet, Lanes, unrolled};
+
+/// The network, for a formula whose first `Q` lanes hold queries.
+pub struct Bridge<'a, const Q: usize>(pub &'a [Layer]);
+
+/// The most rows that one query's value and derivatives may fill.
+const TALLEST: usize = 6;
+
+impl<const Q: usize> Bridge<'_, Q> {
+    /// Runs every query through tiles of `R` rows, in which each has a row for each of its `P` parts.
+    #[inline(always)]
+    fn run<S: Simd, const I: usize, const O: usize, const P: usize, const R: usize>(&self, simd: S, features: &[[[f32; Q]; I]; P], rows: Rows) -> [[[f32; Q]; O]; P] {
+        let mut outputs = [[[0.0; Q]; O]; P];
+        let mut tile = Tile::<R>::new();
+        for first in (0..Q).step_by(R / P) {
+            unrolled!(r in 0..R => {
+                // Inputs are read in pairs, and an odd one's partner must be finite.
+                for i in 0..I.next_multiple_of(2) {
+                    tile.features()[r].0[i] = if i < I { features[r % P][i][first + r / P] } else { 0.0 };
+                }
+            });
+            let done = tile.forward(simd, self.0, rows);
+            unrolled!(r in 0..R => {
+                for o in 0..O {
+                    outputs[r % P][o][first + r / P] = done[r].0[o];
+                }
+            });
+        }
+        outputs
+    }
+
+    #[inline(always)]
+    fn narrow<S: Simd, V: SimdFloat<S, Element = f64>>(number: Lanes<S, V>) -> [f32; Q] {
+        let mut narrowed = [0.0; Q];
+        for q in 0..Q {
+            narrowed[q] = number.vector[q] as f32;
+        }
+        narrowed
+    }
+
+    #[inline(always)]
+    fn widen<S: Simd, V: SimdFloat<S, Element = f64>>(mut number: Lanes<S, V>, values: &[f32; Q]) -> Lanes<S, V> {
+        for lane in 0..V::LEN {
+            number.vector[lane] = f64::from(values[lane % Q]);
+        }
+        number
+    }
+
+    /// Carries the slopes from `FIRST` on, and the curvature if `FIRST` is zero, in `P` rows.
+    #[inline(always)]
+    fn carry<S: Simd, V: SimdFloat<S, Element = f64>, const I: usize, const O: usize, const N: usize, const C: usize, const FIRST: usize, const P: usize>(
+        &self,
+        features: [Jet<Lanes<S, V>, N, C>; I],
+    ) -> [Jet<Lanes<S, V>, N, C>; O] {
+        let (like, curved) = (features[0].value, if FIRST == 0 { C } else { 0 });
+        let mut parts = [[[0.0; Q]; I]; P];
+        unrolled!(i in 0..I => {
+            parts[0][i] = Self::narrow(features[i].value);
+            unrolled!(d in FIRST..N => { parts[(1 + d - FIRST) % P][i] = Self::narrow(features[i].slope(d)) });
+            if curved > 0 {
+                parts[P - 1][i] = Self::narrow(features[i].second());
+            }
+        });
+        let parts = self.run::<S, I, O, P, P>(like.simd, &parts, Rows::Jet { curved });
+        let mut outputs = [Jet::fixed(like); O];
+        unrolled!(o in 0..O => {
+            outputs[o].value = Self::widen(like, &parts[0][o]);
+            unrolled!(d in FIRST..N => { outputs[o].slopes[d] = Some(Self::widen(like, &parts[(1 + d - FIRST) % P][o])) });
+            if curved > 0 {
+                outputs[o].curvature = Some(Self::widen(like, &parts[P - 1][o]));
+            }
+        });
+        outputs
+    }
+}
+
+impl<S: Simd, V: SimdFloat<S, Element = f64>, const Q: usize> Network<Lanes<S, V>> for Bridge<'_, Q> {
+    #[inline(always)]
+    fn call<const I: usize, const O: usize>(&self, features: [Lanes<S, V>; I]) -> [Lanes<S, V>; O] {
+        let (like, mut narrowed) = (features[0], [[[0.0; Q]; I]]);
+        unrolled!(i in 0..I => { narrowed[0][i] = Self::narrow(features[i]) });
+        let [results] = if const { Q == 1 } { self.run::<S, I, O, 1, 1>(like.simd, &narrowed, Rows::Values) } else { self.run::<S, I, O, 1, 4>(like.simd, &narrowed, Rows::Values) };
+        let mut outputs = [like; O];
+        unrolled!(o in 0..O => { outputs[o] = Self::widen(like, &results[o]) });
+        outputs
+    }
+}
+
+impl<S: Simd, V: SimdFloat<S, Element = f64>, const Q: usize> Differentiable<Lanes<S, V>> for Bridge<'_, Q> {
+    #[inline(always)]
+    fn call_jets<const I: usize, const O: usize, const N: usize, const C: usize>(&self, features: [Jet<Lanes<S, V>, N, C>; I]) -> [Jet<Lanes<S, V>, N, C>; O] {
+        const { assert!(N + 1 + (C > 0) as usize <= TALLEST) };
+        // Where the features do not move with the spot, its slope and curvature need no rows.
+        let mut bends = C != 1 || N > 4;
+        unrolled!(i in 0..I => { bends |= features[i].curvature.is_some() | features[i].slopes[0].is_some() });
+        if bends { self.carry::<S, V, I, O, N, C, 0, TALLEST>(features) } else { self.carry::<S, V, I, O, N, C, 1, 4>(features) }
+    }
+}

@@ -1,0 +1,45 @@
+//! What was measured about a model after training.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Errors of the serving kernel against an independent solver, on points that training never saw.
+/// It is a measurement on a sample, not a bound.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    /// What the model was compared with.
+    pub reference: String,
+    /// How many points were compared.
+    pub points: usize,
+    /// The scaled error of each output, by name.
+    pub errors: BTreeMap<String, Errors>,
+    /// The worst violation of each no-arbitrage condition, by name. Zero is none found.
+    pub violations: BTreeMap<String, f64>,
+}
+
+/// The size of one output's errors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Errors {
+    /// The root mean square.
+    pub rms: f64,
+    /// The 99th percentile.
+    pub p99: f64,
+    /// The largest.
+    pub max: f64,
+}
+
+impl fmt::Display for Certificate {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "scaled errors on {} points against {}", self.points, self.reference)?;
+        writeln!(formatter, "  {:<20} {:>8} {:>8} {:>8}", "", "rms", "p99", "max")?;
+        for (name, Errors { rms, p99, max }) in &self.errors {
+            writeln!(formatter, "  {name:<20} {rms:>8.1e} {p99:>8.1e} {max:>8.1e}")?;
+        }
+        if !self.violations.is_empty() {
+            writeln!(formatter, "worst no-arbitrage violations")?;
+        }
+        self.violations.iter().try_for_each(|(name, worst)| writeln!(formatter, "  {name:<20} {worst:>8.1e}"))
+    }
+}

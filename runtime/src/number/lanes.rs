@@ -1,0 +1,209 @@
+//! SIMD vectors as numbers. No operation mixes lanes, so a value's bits do not depend on its lane,
+//! its neighbours or the width of the vector.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use fearless_simd::prelude::*;
+
+use super::{Arithmetic, Real, polynomial};
+
+/// A SIMD vector of `f32` or `f64`.
+#[derive(Clone, Copy)]
+pub struct Lanes<S, V> {
+    /// Proof that the vector instructions are available.
+    pub simd: S,
+    /// The values.
+    pub vector: V,
+}
+
+/// What a lane can hold.
+pub trait Element {
+    fn round_from(value: f64) -> Self;
+}
+
+impl Element for f32 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Element for f64 {
+    #[inline(always)]
+    fn round_from(value: f64) -> Self {
+        value
+    }
+}
+
+impl<S: Simd, V> Lanes<S, V> {
+    /// Other values under the same instructions.
+    #[inline(always)]
+    pub fn with(self, vector: V) -> Self {
+        Self { simd: self.simd, vector }
+    }
+}
+
+impl<S: Simd, V: SimdFloat<S>> Lanes<S, V> {
+    /// An array's values under the same instructions.
+    #[inline(always)]
+    pub fn load(self, values: &V::Array) -> Self {
+        self.with(V::load_array_ref(self.simd, values))
+    }
+}
+
+macro_rules! lane_operators {
+    ($($operator:ident $method:ident),*) => {$(
+        impl<S: Simd, V: SimdFloat<S>> $operator for Lanes<S, V> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                self.with(<V as $operator>::$method(self.vector, other.vector))
+            }
+        }
+    )*};
+}
+lane_operators!(Add add, Sub sub, Mul mul, Div div);
+crate::literal_operators!([S: Simd, V: SimdFloat<S, Element: Element>] Lanes<S, V>);
+
+impl<S: Simd, V: SimdFloat<S>> Neg for Lanes<S, V> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        self.with(-self.vector)
+    }
+}
+
+impl<S: Simd, V: SimdFloat<S, Element: Element>> Arithmetic for Lanes<S, V> {
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self {
+        self.with(V::splat(self.simd, V::Element::round_from(value)))
+    }
+    #[inline(always)]
+    fn times_plus(self, factor: Self, addend: Self) -> Self {
+        self.with(self.vector.mul_add(factor.vector, addend.vector))
+    }
+}
+
+/// ln 2 in two parts. The first has 32 significant bits, so its product with an exponent is exact.
+const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+const MANTISSA_BITS: u32 = 52;
+const EXPONENT_BIAS: f64 = 1023.0;
+/// 2⁵²: added to a small number, it leaves that number's nearest integer in the low bits.
+const INTEGER_SHIFT: f64 = (1u64 << MANTISSA_BITS) as f64;
+
+/// 1/k!. On |r| ≤ ln 2/2 the first term left out is 1.7e-16.
+const EXP_SERIES: [f64; 13] = {
+    let mut terms = [1.0; 13];
+    let mut k = 1;
+    while k < terms.len() {
+        terms[k] = terms[k - 1] / k as f64;
+        k += 1;
+    }
+    terms
+};
+
+/// 2/(2k + 1), from ln m = 2·atanh f. On |f| ≤ 0.172 the first term left out is 2e-17 of the sum.
+const LN_SERIES: [f64; 10] = {
+    let mut terms = [0.0; 10];
+    let mut k = 0;
+    while k < terms.len() {
+        terms[k] = 2.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    terms
+};
+
+impl<S: Simd, V> Real for Lanes<S, V>
+where
+    V: SimdFloat<S, Element = f64>,
+{
+    type Mask = V::Mask;
+
+    #[inline(always)]
+    fn sqrt(self) -> Self {
+        self.with(self.vector.sqrt())
+    }
+
+    /// Zero below −708.7 and infinite above 709.4.
+    #[inline(always)]
+    fn exp(self) -> Self {
+        let x = self.max(self.constant(-709.0)).min(self.constant(710.0));
+        let shift = x.constant(INTEGER_SHIFT + EXPONENT_BIAS);
+        let biased = x.times_plus(x.constant(LOG2_E), shift);
+        let exponent = biased - shift;
+        let rest = exponent.times_plus(x.constant(-LN_2_HIGH), x);
+        let rest = exponent.times_plus(x.constant(-LN_2_LOW), rest);
+        let power = x.with(V::from_bits(biased.vector.to_bits() << MANTISSA_BITS));
+        polynomial(rest, &EXP_SERIES) * power
+    }
+
+    /// Meaningless unless `self` is positive, finite and normal.
+    #[inline(always)]
+    fn ln(self) -> Self {
+        // Carries into the exponent at √2, which leaves a mantissa in [1/√2, √2).
+        let low = FRAC_1_SQRT_2.to_bits();
+        let bits = self.vector.to_bits() + (1f64.to_bits() - low);
+        let biased = self.with(V::from_bits((bits >> MANTISSA_BITS) | INTEGER_SHIFT.to_bits()));
+        let exponent = biased - (INTEGER_SHIFT + EXPONENT_BIAS);
+        let mantissa = self.with(V::from_bits((bits & ((1 << MANTISSA_BITS) - 1)) + low));
+        let f = (mantissa - 1.0) / (mantissa + 1.0);
+        f.times_plus(polynomial(f * f, &LN_SERIES), exponent * std::f64::consts::LN_2)
+    }
+
+    #[inline(always)]
+    fn below(self, other: Self) -> V::Mask {
+        self.vector.simd_lt(other.vector)
+    }
+    #[inline(always)]
+    fn at_most(self, other: Self) -> V::Mask {
+        self.vector.simd_le(other.vector)
+    }
+    #[inline(always)]
+    fn select(mask: V::Mask, yes: Self, no: Self) -> Self {
+        yes.with(mask.select(yes.vector, no.vector))
+    }
+    #[inline(always)]
+    fn max(self, other: Self) -> Self {
+        self.with(other.vector.max(self.vector))
+    }
+    #[inline(always)]
+    fn min(self, other: Self) -> Self {
+        self.with(other.vector.min(self.vector))
+    }
+    #[inline(always)]
+    fn abs(self) -> Self {
+        self.with(self.vector.abs())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fearless_simd::{Level, dispatch, f64x2};
+
+    fn exp_and_ln(x: f64) -> (f64, f64) {
+        dispatch!(Level::new(), simd => {
+            let lanes = Lanes { simd, vector: f64x2::splat(simd, x) };
+            (lanes.exp().vector[0], lanes.ln().vector[0])
+        })
+    }
+
+    #[test]
+    fn exp_and_ln_are_within_a_few_ulps_of_the_standard_library() {
+        for step in -70_000..70_000 {
+            let x = f64::from(step) * 0.010_03;
+            let (exp, ln) = (exp_and_ln(x).0, exp_and_ln(x.exp()).1);
+            assert!((exp / x.exp() - 1.0).abs() < 4.0 * f64::EPSILON, "exp at {x}");
+            assert!((ln - x.exp().ln()).abs() <= 4.0 * f64::EPSILON * x.abs(), "ln at {x}");
+        }
+    }
+
+    #[test]
+    fn exp_saturates() {
+        assert_eq!(exp_and_ln(-1e300).0, 0.0);
+        assert_eq!(exp_and_ln(0.0).0, 1.0);
+        assert_eq!(exp_and_ln(1e300).0, f64::INFINITY);
+    }
+}

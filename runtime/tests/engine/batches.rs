@@ -1,0 +1,91 @@
+//! Batches, threads and the hot path.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+
+use bsnn::{Engine, Family, Instructions, Investor, Model, OptionType, Utility};
+use proptest::prelude::*;
+
+use crate::cases::*;
+
+struct Counting;
+
+thread_local! {
+    static ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+// SAFETY: it only counts, and leaves the work to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's contract is passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's contract is passed on.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn mixed_book() -> impl Strategy<Value = Vec<Case>> {
+    let row = prop_oneof![
+        30 => anywhere(),
+        15 => anywhere().prop_map(|case| case.european()),
+        1 => with_dividends(),
+        2 => in_box().prop_map(|case| case.with(|case| case.vol = f64::NAN)),
+        2 => in_box().prop_map(|case| case.with(|case| case.expiry = 0.0)),
+    ];
+    prop::collection::vec(row, 0..90)
+}
+
+fn engines() -> Vec<Engine> {
+    let with_european = ENGINE.with_model(Model::shipped(Family::European));
+    Instructions::available().into_iter().flat_map(|set| [&*ENGINE, &with_european].map(|engine| engine.with_instructions(set))).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(25))]
+
+    #[test]
+    fn a_row_has_the_same_bits_alone_and_in_any_batch(cases in mixed_book()) {
+        let book: Vec<_> = cases.iter().map(Case::row).collect();
+        for engine in engines() {
+            let (prices, quotes) = (engine.price_batch(&book), engine.greeks_batch(&book));
+            let priced: Vec<_> = book.iter().zip(&prices).map(|(&(contract, market), price)| (contract, market, price.unwrap_or(1.0))).collect();
+            let vols = engine.implied_vol_batch(&priced);
+            for (row, (contract, market, price)) in priced.iter().enumerate() {
+                prop_assert_eq!(prices[row], engine.price(contract, market));
+                prop_assert_eq!(quotes[row], engine.greeks(contract, market));
+                prop_assert_eq!(prices[row], quotes[row].map(|quote| quote.greeks.price));
+                prop_assert_eq!(vols[row], engine.implied_vol(contract, market, *price));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_exact_and_network_routes_allocate_nothing() {
+    let american = Case::american(OptionType::Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
+    let certain = american.with(|case| case.vol = 0.0);
+    let cases = [american.european(), american.clone().paying(&[(2.0, 1.0)]), certain.clone().paying(&[(0.7, 1.0), (0.5, 1.0)]), certain, american];
+    let book: Vec<_> = cases.iter().cycle().take(100).map(Case::row).collect();
+    let investor = Investor { utility: Utility::Log, wealth: 100.0, horizon: 1.0, drift: 0.05, vol: 0.3, rate: 0.01 };
+    for engine in engines() {
+        let before = ALLOCATIONS.get();
+        for (contract, market) in &book {
+            assert!(engine.price(contract, market).is_ok() && engine.greeks(contract, market).is_ok());
+        }
+        assert!(engine.implied_vol(&book[4].0, &book[4].1, 4.5).is_ok() && engine.allocate(&investor).is_ok());
+        engine.price_each(book.iter().copied().map(Ok), |_, price| assert!(price.is_ok()));
+        engine.greeks_each(book.iter().copied().map(Ok), |_, quote| assert!(quote.is_ok()));
+        engine.allocate_each(std::iter::repeat_n(Ok(investor), 20), |_, allocation| assert!(allocation.is_ok()));
+        assert_eq!(ALLOCATIONS.get(), before);
+    }
+    let before = ALLOCATIONS.get();
+    assert_eq!(ENGINE.price_batch(&book).len(), book.len());
+    assert!(ALLOCATIONS.get() > before, "the counter must see the batch's own vector");
+}

@@ -1,0 +1,114 @@
+//! Options for tests to draw, and shorthand for pricing them.
+
+use std::sync::LazyLock;
+
+use bsnn::{Contract, Dividend, Engine, Exercise, Greeks, Market, OptionType, Quote};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+pub static ENGINE: LazyLock<Engine> = LazyLock::new(Engine::new);
+
+/// The same cases on every run.
+pub fn seeded(cases: u32) -> ProptestConfig {
+    ProptestConfig { cases, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() }
+}
+
+#[derive(Clone, Debug)]
+pub struct Case {
+    pub option_type: OptionType,
+    pub exercise: Exercise,
+    pub spot: f64,
+    pub strike: f64,
+    pub expiry: f64,
+    pub rate: f64,
+    pub dividend_yield: f64,
+    pub vol: f64,
+    pub dividends: Vec<Dividend>,
+}
+
+impl Case {
+    /// An American with spot, strike, expiry, rate, yield and vol in that order.
+    pub fn american(option_type: OptionType, [spot, strike, expiry, rate, dividend_yield, vol]: [f64; 6]) -> Self {
+        Self { option_type, exercise: Exercise::American, spot, strike, expiry, rate, dividend_yield, vol, dividends: Vec::new() }
+    }
+
+    pub fn european(&self) -> Self {
+        Self { exercise: Exercise::European, ..self.clone() }
+    }
+
+    pub fn paying(self, dividends: &[(f64, f64)]) -> Self {
+        Self { dividends: dividends.iter().map(|&(time, amount)| Dividend { time, amount }).collect(), ..self }
+    }
+
+    pub fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
+        let mut changed = self.clone();
+        change(&mut changed);
+        changed
+    }
+
+    pub fn row(&self) -> (Contract, Market<'_>) {
+        let Self { option_type, exercise, spot, strike, expiry, rate, dividend_yield, vol, .. } = *self;
+        (Contract { option_type, exercise, strike, expiry }, Market { spot, rate, dividend_yield, vol, heston: None, dividends: &self.dividends })
+    }
+
+    pub fn quote(&self, engine: &Engine) -> Result<Quote, bsnn::Error> {
+        let (contract, market) = self.row();
+        engine.greeks(&contract, &market)
+    }
+
+    pub fn greeks(&self) -> Greeks {
+        self.quote(&ENGINE).unwrap_or_else(|error| panic!("{error} for {self:?}")).greeks
+    }
+
+    pub fn price(&self) -> f64 {
+        let (contract, market) = self.row();
+        ENGINE.price(&contract, &market).unwrap_or_else(|error| panic!("{error} for {self:?}"))
+    }
+
+    pub fn size(&self) -> f64 {
+        self.spot.max(self.strike)
+    }
+
+    pub fn payoff(&self) -> f64 {
+        (self.option_type.sign() * (self.spot - self.strike)).max(0.0)
+    }
+
+    /// The spot or the strike, grown at a negative rate.
+    pub fn ceiling(&self) -> f64 {
+        let (received, rate) = if self.option_type == OptionType::Call { (self.spot, self.dividend_yield) } else { (self.strike, self.rate) };
+        received * (-rate * self.expiry).exp().max(1.0)
+    }
+}
+
+pub fn log_uniform(low: f64, high: f64) -> impl Strategy<Value = f64> + Clone {
+    (low.ln()..high.ln()).prop_map(f64::exp)
+}
+
+pub fn option_type() -> impl Strategy<Value = OptionType> {
+    prop_oneof![Just(OptionType::Call), Just(OptionType::Put)]
+}
+
+fn americans(expiry: impl Strategy<Value = f64>, vol: impl Strategy<Value = f64>, rates: std::ops::Range<f64>) -> impl Strategy<Value = Case> {
+    let rate = || prop_oneof![1 => Just(0.0), 5 => rates.clone()];
+    (option_type(), -3.0..3.0f64, expiry, rate(), rate(), vol).prop_map(|(option_type, moneyness, expiry, rate, dividend_yield, vol)| {
+        Case::american(option_type, [100.0 * (moneyness * (vol * expiry.sqrt()).min(1.5)).exp(), 100.0, expiry, rate, dividend_yield, vol])
+    })
+}
+
+/// An American inside the shipped model's box.
+pub fn in_box() -> impl Strategy<Value = Case> {
+    americans((0.011..5f64.sqrt()).prop_map(|root| root * root), log_uniform(0.05, 1.5), -0.02..0.12)
+}
+
+/// An American inside the box or well outside it.
+pub fn anywhere() -> impl Strategy<Value = Case> {
+    prop_oneof![3 => in_box(), 1 => americans(log_uniform(1e-6, 30.0), log_uniform(0.003, 3.0), -0.06..0.4)]
+}
+
+/// An American with up to five cash dividends.
+pub fn with_dividends() -> impl Strategy<Value = Case> {
+    (in_box(), prop::collection::vec((0.0..1.0f64, log_uniform(0.001, 0.3)), 1..=5)).prop_map(|(case, shares)| {
+        let dividends: Vec<_> = shares.iter().map(|(when, size)| (when * case.expiry, size * case.spot)).collect();
+        case.paying(&dividends)
+    })
+}

@@ -1,0 +1,79 @@
+//! Queries from the whole range of doubles: each gets a finite answer within the bounds, or an error.
+//! `BSNN_HOSTILE_CASES` sets how many are drawn.
+
+use bsnn::{Dividend, Error, Exercise, Investor, MAX_DIVIDENDS, OptionType, Utility};
+use proptest::prelude::*;
+
+use crate::cases::*;
+
+pub fn cases() -> u32 {
+    std::env::var("BSNN_HOSTILE_CASES").map_or(20_000, |count| count.parse().unwrap())
+}
+
+/// Mostly near `ordinary`, so that a row gets past its other checks.
+pub fn wild(ordinary: f64) -> impl Strategy<Value = f64> + Clone {
+    const SPECIAL: [f64; 12] = [0.0, -0.0, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 5e-324, 1e-300, 1e300, -1e300, f64::MAX, f64::MIN_POSITIVE, -1.0];
+    prop_oneof![
+        10 => (0.2..2.0).prop_map(move |factor| factor * ordinary),
+        2 => prop::sample::select(&SPECIAL[..]),
+        1 => any::<u64>().prop_map(f64::from_bits),
+        2 => log_uniform(1e-200, 1e160),
+        3 => log_uniform(1e-12, 1e5),
+        1 => log_uniform(1e-12, 1e2).prop_map(|size| -size),
+    ]
+}
+
+prop_compose! {
+    pub fn wild_case()(option_type in option_type(), american: bool, inputs in [wild(100.0), wild(100.0), wild(1.0), wild(0.05), wild(0.03), wild(0.3)],
+                   dividends in prop_oneof![30 => Just(vec![]), 1 => prop::collection::vec((wild(0.4), wild(3.0)), 1..4)]) -> Case {
+        Case { exercise: if american { Exercise::American } else { Exercise::European }, ..Case::american(option_type, inputs).paying(&dividends) }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(cases()))]
+
+    #[test]
+    fn any_option_gets_a_bounded_answer_or_an_error(case in wild_case(), quoted in wild(10.0)) {
+        let (contract, market) = case.row();
+        if let Ok(price) = ENGINE.price(&contract, &market) {
+            let floor = if case.exercise == Exercise::American { case.payoff() } else { 0.0 };
+            prop_assert!(price >= floor * (1.0 - 1e-12) && price <= case.ceiling() * (1.0 + 1e-12) + 1e-300, "{price}");
+        }
+        if let Ok(quote) = ENGINE.greeks(&contract, &market) {
+            prop_assert!(quote.greeks.to_array().iter().all(|greek| greek.is_finite()), "{quote:?}");
+        }
+        if let Ok(vol) = ENGINE.implied_vol(&contract, &market, quoted) {
+            prop_assert!(vol > 0.0 && vol.is_finite(), "{vol}");
+        }
+        if let Ok(boundary) = ENGINE.exercise_boundary(&contract, &market) {
+            prop_assert!(case.option_type.sign() * (boundary - case.strike) >= 0.0, "{boundary}");
+        }
+    }
+
+    #[test]
+    fn any_investor_gets_a_bounded_answer_or_an_error(kind in 0..3usize, [parameter, wealth, horizon, drift, vol, rate] in [wild(0.01), wild(100.0), wild(1.0), wild(0.05), wild(0.3), wild(0.03)]) {
+        let utility = [Utility::Log, Utility::Power { exponent: parameter }, Utility::Exponential { risk_aversion: parameter }][kind];
+        if let Ok(allocation) = ENGINE.allocate(&Investor { utility, wealth, horizon, drift, vol, rate }) {
+            prop_assert!((0.0..=1.0).contains(&allocation.fraction) && allocation.amount.is_finite(), "{allocation:?}");
+        }
+    }
+}
+
+#[test]
+fn an_error_names_the_input_at_fault() {
+    let good = Case::american(OptionType::Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
+    for (case, error, name) in [
+        (good.with(|case| case.spot = -1.0), Error::InvalidSpot, "spot"),
+        (good.with(|case| case.strike = f64::INFINITY), Error::InvalidStrike, "strike"),
+        (good.with(|case| case.expiry = -0.1), Error::InvalidExpiry, "expiry"),
+        (good.with(|case| case.rate = f64::NAN), Error::InvalidRate, "rate"),
+        (good.with(|case| case.dividend_yield = 1e3), Error::InvalidDividendYield, "dividend_yield"),
+        (good.with(|case| case.vol = -0.2), Error::InvalidVol, "vol"),
+        (good.clone().paying(&[(0.5, -1.0)]), Error::InvalidDividend, "dividends"),
+        (good.with(|case| case.dividends = vec![Dividend { time: 0.5, amount: 0.0 }; MAX_DIVIDENDS + 1]), Error::TooManyDividends, "dividends"),
+    ] {
+        assert_eq!(case.quote(&ENGINE), Err(error));
+        assert!(error.to_string().starts_with(&format!("{name} ")), "{error}");
+    }
+}

@@ -1,0 +1,10 @@
+//! The engine through its Rust API, in one binary so that tract is linked once.
+
+mod allocation;
+mod batches;
+mod cases;
+mod hostile;
+mod implied_vol;
+mod known_values;
+mod model_files;
+mod no_arbitrage;
