@@ -1,0 +1,54 @@
+//! A portfolio policy against the optimal fraction.
+
+use anyhow::Result;
+use bsnn::family::allocation::{Allocation, Investor, UtilityKind};
+use bsnn::{Engine, Model, Utility};
+
+use super::Audit;
+use super::merton::optimal_fraction;
+
+/// A policy as served, beside the optimum.
+pub struct AllocationAudit {
+    /// The utility and the box.
+    pub problem: Allocation,
+    engine: Engine,
+}
+
+impl AllocationAudit {
+    /// For a model of this problem.
+    pub fn new(model: &Model, problem: Allocation) -> Self {
+        Self { problem, engine: Engine::without_models().with_model(model.clone()) }
+    }
+
+    /// The fraction that the engine serves.
+    pub fn learned(&self, investor: &Investor<f64>) -> Result<f64, bsnn::Error> {
+        let Investor { parameter, wealth, horizon, drift, vol, rate } = *investor;
+        let utility = match self.problem.utility {
+            UtilityKind::Log => Utility::Log,
+            UtilityKind::Power => Utility::Power { exponent: parameter },
+            UtilityKind::Exponential => Utility::Exponential { risk_aversion: parameter },
+        };
+        Ok(self.engine.allocate(&bsnn::Investor { utility, wealth, horizon, drift, vol, rate })?.fraction)
+    }
+
+    /// The best fraction.
+    pub fn optimal(&self, investor: &Investor<f64>) -> f64 {
+        optimal_fraction(self.problem.utility, investor.scaled(self.problem.utility), self.problem.domain.fraction)
+    }
+}
+
+impl Audit<5> for AllocationAudit {
+    const POINTS: usize = 20_000;
+
+    fn reference(&self) -> &'static str {
+        match self.problem.utility {
+            UtilityKind::Exponential => "finite differences on the constrained Hamilton-Jacobi-Bellman equation",
+            _ => "Merton's fraction within its bounds",
+        }
+    }
+
+    fn measure(&self, point: [f64; 5]) -> Result<Option<Vec<f64>>> {
+        let investor = self.problem.investor_at(point);
+        Ok(Some(vec![(self.learned(&investor)? - self.optimal(&investor)).abs()]))
+    }
+}

@@ -1,0 +1,98 @@
+//! Levenberg-Marquardt with geodesic acceleration (Transtrum and Sethna 2012), on fresh points
+//! each step. On networks of a few thousand weights it gains digits that Adam and L-BFGS never do.
+
+use std::cell::RefCell;
+
+use faer::linalg::solvers::Solve;
+use faer::{Col, ColRef, MatRef, Side};
+
+use super::{Optimiser, Schedule};
+use super::jacobian::{Batch, gram, linearise, residuals};
+use crate::graph::Graph;
+use crate::random::Random;
+
+/// The least damping, as a share of the squared residual. Without it each step overfits its draw.
+const DAMPING_FLOOR: f64 = 0.03;
+/// Over this last share of the run the floor rises by this factor, so that the weights settle.
+const SETTLING: (f64, f64) = (0.2, 300.0);
+/// How far along a step the residuals' curvature is sampled.
+const PROBE: f64 = 0.1;
+const MAX_TRIES: usize = 12;
+
+/// Draws the inputs of a residual at one point.
+pub type Sampler = Box<dyn Fn(&mut Random) -> Vec<f64>>;
+
+/// Something that should be zero everywhere in a region.
+pub struct Equation {
+    /// The weighted residual at a point.
+    pub residual: Graph,
+    /// Draws a point.
+    pub sample: Sampler,
+    /// The share of each step's points that this equation gets.
+    pub share: f64,
+}
+
+/// Minimises the sum of squared residuals.
+pub struct Levenberg {
+    equations: Vec<Equation>,
+    schedule: Schedule,
+    /// The Jacobian's memory, kept to spare the system clearing it each step.
+    storage: RefCell<Vec<f64>>,
+}
+
+impl Levenberg {
+    /// For a run of this size.
+    pub fn new(equations: Vec<Equation>, schedule: Schedule) -> Self {
+        Self { equations, schedule, storage: RefCell::default() }
+    }
+
+    fn draw(&self, rng: &mut Random) -> Vec<Batch<'_>> {
+        let batches = |equation: &'_ Equation| {
+            let count = (equation.share * self.schedule.points as f64).ceil() as usize;
+            (0..count).map(|_| (equation.sample)(rng)).collect::<Vec<_>>()
+        };
+        let points: Vec<_> = self.equations.iter().map(batches).collect();
+        self.equations.iter().zip(points).flat_map(|(equation, points)| Batch::split(&equation.residual, &points)).collect()
+    }
+}
+
+impl Optimiser for Levenberg {
+    fn step(&self, step: usize, weights: &mut Vec<f64>, memory: &mut Vec<f64>, rng: &mut Random) -> f64 {
+        let batches = self.draw(rng);
+        let mut storage = self.storage.borrow_mut();
+        let start = linearise(&batches, &self.schedule.layout, weights, &mut storage);
+        let transposed = MatRef::from_column_major_slice(&storage, weights.len(), start.len());
+        let start = ColRef::from_slice(&start);
+        let (loss, mean) = (start.squared_norm_l2(), start.squared_norm_l2() / start.nrows() as f64);
+        if !loss.is_finite() {
+            return loss;
+        }
+        let mut normal = gram(transposed);
+        let (diagonal, gradient) = (normal.diagonal().column_vector().to_owned(), transposed * start);
+
+        let settled = ((step as f64 / self.schedule.steps as f64 - 1.0) / SETTLING.0 + 1.0).max(0.0);
+        let mut damping = memory.pop().unwrap_or(1.0).max(DAMPING_FLOOR * SETTLING.1.powf(settled) * loss);
+        let moved = |by: Col<f64>| -> Vec<f64> { weights.iter().zip(by.iter()).map(|(weight, by)| weight + by).collect() };
+        let residuals_at = |weights: &[f64]| Col::from_iter(residuals(&batches, &self.schedule.layout, weights));
+        for _ in 0..MAX_TRIES {
+            for i in 0..diagonal.nrows() {
+                normal[(i, i)] = diagonal[i] + damping;
+            }
+            if let Ok(factor) = normal.llt(Side::Lower) {
+                let velocity = -factor.solve(&gradient);
+                let slope = (residuals_at(&moved(&velocity * PROBE)) - start) / PROBE;
+                let bend = (slope - transposed.transpose() * &velocity) * (2.0 / PROBE);
+                let trial = moved(velocity - factor.solve(transposed * bend) * 0.5);
+                let reached = residuals_at(&trial).squared_norm_l2();
+                if reached < loss {
+                    *weights = trial;
+                    damping /= if reached < 0.9 * loss { 2.0 } else { 1.2 };
+                    break;
+                }
+            }
+            damping *= 3.0;
+        }
+        memory.push(damping);
+        mean
+    }
+}

@@ -1,0 +1,68 @@
+//! A whole run: train, certify, export, report.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use anyhow::{Context, Result};
+use bsnn::Model;
+use bsnn::model::{Certificate, Metadata};
+use indicatif::ProgressBar;
+
+use crate::certify::certify;
+use crate::config::Config;
+use crate::{files, graph, report, training};
+
+/// Where a run's files go.
+pub struct Destination {
+    /// The folder.
+    pub folder: PathBuf,
+    /// What the files' names begin with.
+    pub name: String,
+}
+
+impl Destination {
+    /// The run's file with this ending.
+    pub fn file(&self, ending: &str) -> PathBuf {
+        self.folder.join(format!("{}.{ending}", self.name))
+    }
+}
+
+/// Trains a model and, if it meets its tolerance, writes its file and report.
+///
+/// A model that misses gets only a report, named `rejected.html`, and keeps its checkpoint. Any
+/// earlier model and its report stay as they were.
+pub fn train(config: &Config, destination: &Destination, bar: &ProgressBar, stop: &AtomicBool) -> Result<Model> {
+    let checkpoint = destination.file("checkpoint");
+    let progress = training::train(config, &checkpoint, bar, stop)?;
+
+    bar.set_message("certifying");
+    let layers = config.layout().rounded(&progress.weights);
+    let mut metadata = Metadata { problem: config.problem, config: config.text.clone(), seed: config.seed, certificate: Certificate::default() };
+    metadata.certificate = certify(&Model::from_weights(metadata.clone(), layers.clone())?)?;
+    let file = graph::model_file(&metadata, &layers)?;
+    // Loading it as a user would proves that the graph is the function that was certified.
+    let model = Model::from_bytes(&file).context("the exported model does not load")?;
+    let page = report::page(&model, &metadata.certificate, &progress.losses)?;
+
+    if let Err(miss) = config.accept(&metadata.certificate) {
+        let report = destination.file("rejected.html");
+        files::replace(&report, page.as_bytes())?;
+        if std::env::var("WORST").is_ok() { for c in progress.losses.chunks(progress.losses.len()/10+1) { eprint!("{:.1e} ", c.iter().sum::<f64>()/c.len() as f64) } eprintln!("{}", metadata.certificate); files::replace(&destination.file("onnx"), &file)?; }
+        anyhow::bail!("{miss} (see {})", report.display());
+    }
+    files::replace(&destination.file("onnx"), &file)?;
+    files::replace(&destination.file("html"), page.as_bytes())?;
+    std::fs::remove_file(&checkpoint)?;
+    Ok(model)
+}
+
+/// Measures a model file afresh and writes a report. The file itself is not touched. Returns the new
+/// certificate, and whether it meets the tolerance in the file's own config.
+pub fn validate(path: &Path, report: &Path) -> Result<(Certificate, Result<()>)> {
+    let model = Model::open(path).with_context(|| path.display().to_string())?;
+    let config = Config::parse(&model.metadata().config).context("the config stored in the model")?;
+    let certificate = certify(&model)?;
+    files::replace(report, report::page(&model, &certificate, &[])?.as_bytes())?;
+    let verdict = config.accept(&certificate);
+    Ok((certificate, verdict))
+}

@@ -1,0 +1,79 @@
+//! A network's weights as one flat vector, which is how the optimisers see them.
+
+use std::ops::Range;
+
+use bsnn::model::Dense;
+use burn::tensor::{Tensor, TensorData};
+use rand::Rng;
+use rand_distr::{Distribution, StandardNormal};
+
+use crate::graph::device;
+
+/// One layer as Burn tensors.
+pub struct LayerTensors {
+    /// Inputs × outputs.
+    pub weights: Tensor<2>,
+    /// 1 × outputs.
+    pub bias: Tensor<2>,
+}
+
+/// Where one layer lies in the flat vector.
+#[derive(Clone)]
+pub struct Span {
+    /// How many neurons.
+    pub outputs: usize,
+    /// An inputs × outputs matrix in row-major order.
+    pub weights: Range<usize>,
+    /// The bias, which follows it.
+    pub bias: Range<usize>,
+}
+
+/// The layers of a dense network.
+#[derive(Clone)]
+pub struct Layout(pub Vec<Span>);
+
+impl Layout {
+    /// A network of this shape, with hidden layers of these widths.
+    pub fn new((mut inputs, outputs): (usize, usize), hidden: &[usize]) -> Self {
+        let mut start = 0;
+        let span = |&outputs: &usize| {
+            let middle = start + inputs * outputs;
+            let span = Span { outputs, weights: start..middle, bias: middle..middle + outputs };
+            (start, inputs) = (span.bias.end, outputs);
+            span
+        };
+        Self(hidden.iter().chain([&outputs]).map(span).collect())
+    }
+
+    /// How many weights and biases there are.
+    pub fn count(&self) -> usize {
+        self.0.last().map_or(0, |span| span.bias.end)
+    }
+
+    /// Starting weights. The last layer is small, so training starts from the family's own guess.
+    pub fn random(&self, rng: &mut impl Rng) -> Vec<f64> {
+        let mut flat = Vec::with_capacity(self.count());
+        for span in &self.0 {
+            let (gain, bias) = if span.bias.end == self.count() { (0.05, 0.0) } else { (1.0, 0.3) };
+            let deviation = gain * (span.outputs as f64 / span.weights.len() as f64).sqrt();
+            for index in span.weights.start..span.bias.end {
+                let normal: f64 = StandardNormal.sample(rng);
+                flat.push(normal * if span.bias.contains(&index) { bias } else { deviation });
+            }
+        }
+        flat
+    }
+
+    /// The layers as tensors.
+    pub fn tensors(&self, flat: &[f64]) -> Vec<LayerTensors> {
+        let matrix = |values: &[f64], columns| Tensor::from_data(TensorData::new(values.to_vec(), [values.len() / columns, columns]), device());
+        let layer = |span: &Span| LayerTensors { weights: matrix(&flat[span.weights.clone()], span.outputs), bias: matrix(&flat[span.bias.clone()], span.outputs) };
+        self.0.iter().map(layer).collect()
+    }
+
+    /// The layers in f32, as they are served.
+    pub fn rounded(&self, flat: &[f64]) -> Vec<Dense> {
+        let round = |range: &Range<usize>| flat[range.clone()].iter().map(|&weight| weight as f32).collect();
+        self.0.iter().map(|span| Dense { weights: round(&span.weights), bias: round(&span.bias) }).collect()
+    }
+}

@@ -1,0 +1,171 @@
+//! Whole runs of the trainer's command, on small models.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+use bsnn::{Engine, Investor, Model, Utility};
+use tempfile::TempDir;
+
+const TEXTBOOK: &str = include_str!("../../examples/textbook.toml");
+const LOG_UTILITY: &str = include_str!("../../models/log_utility.toml");
+
+/// A folder with a config in it, named `model.toml`, that is also where runs write.
+struct Workshop(TempDir);
+
+impl Workshop {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn file(&self, ending: &str) -> PathBuf {
+        self.0.path().join(format!("model.{ending}"))
+    }
+
+    fn command(&self, action: &str, file: &Path) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_trainer"));
+        command.arg(action).arg(file).arg("--out").arg(self.0.path());
+        command
+    }
+
+    fn training(&self, config: &str) -> Command {
+        fs::write(self.file("toml"), config).unwrap();
+        self.command("train", &self.file("toml"))
+    }
+
+    fn train(&self, config: &str) -> Model {
+        let output = self.training(config).output().unwrap();
+        assert!(output.status.success(), "{}", errors(&output));
+        Model::open(self.file("onnx")).unwrap()
+    }
+
+    fn refusal(&self, config: &str) -> String {
+        let output = self.training(config).output().unwrap();
+        assert_eq!(output.status.code(), Some(1));
+        errors(&output)
+    }
+}
+
+fn errors(output: &Output) -> String {
+    String::from_utf8_lossy(&output.stderr).into_owned()
+}
+
+/// The config with the line that sets a key replaced.
+fn with(config: &str, line: &str) -> String {
+    let key = line.split_inclusive('=').next().unwrap();
+    assert!(config.lines().any(|old| old.starts_with(key)), "no {key}");
+    config.lines().map(|old| if old.starts_with(key) { line } else { old }).collect::<Vec<_>>().join("\n")
+}
+
+#[test]
+fn the_textbook_case_trains_and_validates_and_its_report_stands_alone() {
+    let workshop = Workshop::new();
+    let model = workshop.train(&format!("{TEXTBOOK}# <script>alert(1)</script>"));
+    assert!(model.metadata().certificate.errors["price"].max < 2e-6);
+    let report = fs::read_to_string(workshop.file("html")).unwrap();
+    assert!(report.matches("<svg").count() >= 10 && report.contains(model.checksum()));
+    assert!(!report.contains("<script") && !report.contains("src=") && !report.contains("href="));
+
+    let output = workshop.command("validate", &workshop.file("onnx")).output().unwrap();
+    assert!(output.status.success(), "{}", errors(&output));
+    assert!(String::from_utf8_lossy(&output.stdout).contains(&model.metadata().certificate.to_string()));
+    assert!(workshop.file("validation.html").exists() && !workshop.file("checkpoint").exists());
+}
+
+#[test]
+fn three_seeds_each_meet_the_european_tolerance_over_the_whole_box() {
+    let train = |seed| Workshop::new().train(&with(include_str!("../../models/european.toml"), &format!("seed = {seed}")));
+    let [first, second, third] = [11, 12, 13].map(train);
+    assert!(first.weights() != second.weights() && second.weights() != third.weights());
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_run_resumes_to_the_same_bytes_on_any_number_of_threads() {
+    let config = with(TEXTBOOK, "steps = 600");
+    let (unbroken, broken) = (Workshop::new(), Workshop::new());
+    let running = broken.training(&config).stderr(Stdio::piped()).spawn().unwrap();
+    while !broken.file("checkpoint").exists() {
+        std::thread::yield_now();
+    }
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", running.id())]).status().unwrap().success());
+    let message = errors(&running.wait_with_output().unwrap());
+    assert!(message.contains("interrupted at step") && !broken.file("onnx").exists(), "{message}");
+
+    assert!(broken.refusal(&with(&config, "seed = 2")).contains("other settings"));
+    assert!(broken.training(&config).env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
+    assert_eq!(unbroken.train(&config).checksum(), Model::open(broken.file("onnx")).unwrap().checksum());
+}
+
+#[test]
+fn a_run_that_misses_or_diverges_leaves_the_earlier_model() {
+    let workshop = Workshop::new();
+    fs::write(workshop.file("onnx"), "earlier").unwrap();
+    let message = workshop.refusal(&with(TEXTBOOK, "steps = 2"));
+    assert!(message.contains("price.max") && workshop.file("rejected.html").exists(), "{message}");
+    fs::remove_file(workshop.file("checkpoint")).unwrap();
+    let message = workshop.refusal(&LOG_UTILITY.replace("[training]", "[training]\nlearning_rate = 1e60"));
+    assert!(message.contains("diverged"), "{message}");
+    assert_eq!(fs::read(workshop.file("onnx")).unwrap(), b"earlier");
+}
+
+/// A limit on file size cuts the write short, as a full disk does; by default it also kills the
+/// process in the middle of that write.
+#[cfg(unix)]
+#[test]
+fn a_write_that_is_cut_short_leaves_the_earlier_model() {
+    for (prelude, killed) in [("trap '' XFSZ;", false), ("", true)] {
+        let workshop = Workshop::new();
+        fs::write(workshop.file("onnx"), "earlier").unwrap();
+        let training = workshop.training(&with(&with(TEXTBOOK, "steps = 60"), "price.max = 1e-3"));
+        let mut limited = Command::new("sh");
+        limited.args(["-c", &format!("{prelude} ulimit -c 0; ulimit -f 16; exec \"$@\""), "sh"]).arg(training.get_program()).args(training.get_args());
+        let output = limited.output().unwrap();
+        assert!(if killed { output.status.code().is_none() } else { errors(&output).contains("model.onnx") }, "{output:?}");
+        assert_eq!(fs::read(workshop.file("onnx")).unwrap(), b"earlier");
+    }
+}
+
+#[test]
+fn a_config_can_allow_short_sales_and_leverage() {
+    let config = LOG_UTILITY.replace("fraction = [0.0, 1.0]", "fraction = [-1.0, 2.0]");
+    let engine = Engine::without_models().with_model(Workshop::new().train(&config));
+    for (drift, expected) in [(-0.05, -1.0), (-0.02, -0.5), (0.06, 1.5), (0.2, 2.0)] {
+        let fraction = engine.allocate(&Investor { utility: Utility::Log, wealth: 1.0, horizon: 1.0, drift, vol: 0.2, rate: 0.0 }).unwrap().fraction;
+        assert!((fraction - expected).abs() < 0.03, "{fraction} at drift {drift}");
+    }
+}
+
+#[test]
+fn a_bad_config_is_refused_by_name() {
+    for (config, name) in [
+        (TEXTBOOK.replace("steps", "stepz"), "stepz"),
+        (TEXTBOOK.replace("dividend_yield", "dividend_yeild"), "dividend_yeild"),
+        (TEXTBOOK.replace("price.max", "prize.max"), "tolerance.prize"),
+        (TEXTBOOK.replace("price.max", "price.worst"), "worst"),
+        (TEXTBOOK.replace("[training]", "[training]\nlearning_rate = 0.1"), "training.learning_rate"),
+        (LOG_UTILITY.replace("[box]", "[box]\nexponent = [0.0, 0.5]"), "box.exponent"),
+        (with(TEXTBOOK, "family = \"bermudan\""), "bermudan"),
+        (with(TEXTBOOK, "vol = [0.4, 0.2]"), "box.vol"),
+        (with(TEXTBOOK, "vol = [0.2, 0.3, 0.4]"), "vol"),
+        (with(TEXTBOOK, "expiry = [-1.0, 1.0]"), "box.expiry"),
+        (with(TEXTBOOK, "rate = [nan, 0.1]"), "box.rate"),
+        (with(TEXTBOOK, "hidden = [500]"), "network.hidden"),
+        (with(TEXTBOOK, "points = 0"), "training.points"),
+    ] {
+        let message = Workshop::new().refusal(&config);
+        assert!(message.contains(name), "{name} is not in: {message}");
+    }
+}
+
+#[test]
+fn each_shipped_model_was_trained_by_the_config_beside_it_and_meets_it() {
+    for family in bsnn::Family::ALL {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../models").join(family.name());
+        let config = trainer::config::Config::open(&path.with_extension("toml")).unwrap();
+        let model = Model::open(path.with_extension("onnx")).unwrap();
+        assert_eq!((&model.metadata().config, model.metadata().seed), (&config.text, config.seed), "{family}");
+        config.accept(&model.metadata().certificate).unwrap();
+    }
+}
