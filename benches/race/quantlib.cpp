@@ -1,0 +1,109 @@
+#include "quantlib.hpp"
+
+#include <ql/exercise.hpp>
+#include <ql/instruments/dividendvanillaoption.hpp>
+#include <ql/instruments/vanillaoption.hpp>
+#include <ql/math/optimization/levenbergmarquardt.hpp>
+#include <ql/models/equity/hestonmodelhelper.hpp>
+#include <ql/pricingengines/vanilla/analytichestonengine.hpp>
+#include <ql/pricingengines/vanilla/fdblackscholesvanillaengine.hpp>
+#include <ql/pricingengines/vanilla/fdhestonvanillaengine.hpp>
+#include <ql/pricingengines/vanilla/qdfpamericanengine.hpp>
+#include <ql/quotes/simplequote.hpp>
+#include <ql/termstructures/volatility/equityfx/blackconstantvol.hpp>
+#include <ql/termstructures/yield/flatforward.hpp>
+#include <ql/time/calendars/nullcalendar.hpp>
+#include <ql/time/daycounters/actual365fixed.hpp>
+#include <ql/version.hpp>
+
+namespace quantlib {
+namespace {
+
+using namespace QuantLib;
+
+Date today() {
+  static const Date date = Settings::instance().evaluationDate() = Date(4, January, 2027);
+  return date;
+}
+
+// Real years in each of the rescaled option's years.
+double pace(const Row& row) { return row.option.expiry * 365 / kDays; }
+
+Handle<Quote> quote(double value) { return Handle<Quote>(ext::make_shared<SimpleQuote>(value)); }
+
+Handle<YieldTermStructure> flat(double rate) { return Handle<YieldTermStructure>(ext::make_shared<FlatForward>(today(), rate, Actual365Fixed())); }
+
+auto black_scholes(const Row& row) {
+  const Handle<BlackVolTermStructure> vol(ext::make_shared<BlackConstantVol>(today(), NullCalendar(), row.market.vol * std::sqrt(pace(row)), Actual365Fixed()));
+  return ext::make_shared<BlackScholesMertonProcess>(quote(row.market.spot), flat(row.market.dividend_yield * pace(row)), flat(row.market.rate * pace(row)), vol);
+}
+
+auto heston_model(const bsnn_market& market, const bsnn_heston& h, double pace) {
+  return ext::make_shared<HestonModel>(ext::make_shared<HestonProcess>(flat(market.rate * pace), flat(market.dividend_yield * pace), quote(market.spot), h.variance * pace,
+                                                             h.mean_reversion * pace, h.long_variance * pace, h.vol_of_vol * pace, h.correlation));
+}
+
+template <class Instrument, class... Extras>
+Pricer pricer(const Row& row, ext::shared_ptr<PricingEngine> engine, const Extras&... extras) {
+  const auto payoff = ext::make_shared<PlainVanillaPayoff>(row.option.type == BSNN_CALL ? Option::Call : Option::Put, row.option.strike);
+  ext::shared_ptr<Exercise> exercise = ext::make_shared<EuropeanExercise>(today() + kDays);
+  if (row.option.exercise == BSNN_AMERICAN) exercise = ext::make_shared<AmericanExercise>(today(), today() + kDays);
+  const auto option = ext::make_shared<Instrument>(payoff, exercise, extras...);
+  option->setPricingEngine(engine);
+  return [option] {
+    option->recalculate();
+    return option->NPV();
+  };
+}
+
+}  // namespace
+
+const char* version() { return QL_VERSION; }
+
+Pricer american(const Row& row, Scheme scheme) {
+  const auto chosen = scheme == Scheme::fast       ? QdFpAmericanEngine::fastScheme()
+                      : scheme == Scheme::accurate ? QdFpAmericanEngine::accurateScheme()
+                                                   : QdFpAmericanEngine::highPrecisionScheme();
+  return pricer<VanillaOption>(row, ext::make_shared<QdFpAmericanEngine>(black_scholes(row), chosen));
+}
+
+Pricer finite_differences(const Row& row, int steps, int nodes) {
+  std::vector<Date> dates;
+  std::vector<Real> amounts;
+  for (const bsnn_dividend& dividend : row.dividends) {
+    dates.push_back(today() + std::lround(dividend.time / row.option.expiry * kDays));
+    amounts.push_back(dividend.amount);
+  }
+  return pricer<DividendVanillaOption>(row, ext::make_shared<FdBlackScholesVanillaEngine>(black_scholes(row), steps, nodes), dates, amounts);
+}
+
+Pricer heston(const Row& row, int nodes) {
+  const auto model = heston_model(row.market, *row.heston, pace(row));
+  return pricer<VanillaOption>(row, nodes ? ext::make_shared<AnalyticHestonEngine>(model, nodes) : ext::make_shared<AnalyticHestonEngine>(model, 1e-10, 1000000));
+}
+
+Pricer heston_finite_differences(const Row& row, int steps, int spots, int variances) {
+  return pricer<VanillaOption>(row, ext::make_shared<FdHestonVanillaEngine>(heston_model(row.market, *row.heston, pace(row)), steps, spots, variances));
+}
+
+std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start) {
+  const bsnn_market& market = chain.front().market;
+  const auto model = heston_model(market, start, 1);
+  const auto engine = ext::make_shared<AnalyticHestonEngine>(model, 64);
+  std::vector<ext::shared_ptr<CalibrationHelper>> helpers;
+  for (size_t i = 0; i < chain.size(); ++i) {
+    const Period life(std::lround(chain[i].option.expiry * 365), Days);
+    const auto helper = ext::make_shared<HestonModelHelper>(life, NullCalendar(), market.spot, chain[i].option.strike, quote(vols[i]), flat(market.rate),
+                                                       flat(market.dividend_yield), BlackCalibrationHelper::PriceError);
+    helper->setPricingEngine(engine);
+    helpers.push_back(helper);
+  }
+  return [model, helpers, first = model->params()] {
+    model->setParams(first);
+    LevenbergMarquardt method;
+    model->calibrate(helpers, method, EndCriteria(400, 40, 1e-8, 1e-8, 1e-8));
+    return bsnn_heston{model->v0(), model->kappa(), model->theta(), model->sigma(), model->rho()};
+  };
+}
+
+}  // namespace quantlib

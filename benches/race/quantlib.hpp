@@ -1,0 +1,27 @@
+// QuantLib's engines, behind an interface that keeps its slow headers in one file.
+#pragma once
+
+#include <functional>
+
+#include "rows.hpp"
+
+// Prices one row afresh. Every object is built beforehand, so calling it times the engine alone.
+using Pricer = std::function<double()>;
+
+namespace quantlib {
+
+enum class Scheme { fast, accurate, high_precision };
+
+const char* version();
+// QdFpAmericanEngine.
+Pricer american(const Row& row, Scheme scheme);
+// FdBlackScholesVanillaEngine, with cash dividends.
+Pricer finite_differences(const Row& row, int steps, int nodes);
+// AnalyticHestonEngine, with this many Gauss-Laguerre nodes, or adaptive if zero.
+Pricer heston(const Row& row, int nodes);
+// FdHestonVanillaEngine.
+Pricer heston_finite_differences(const Row& row, int steps, int spots, int variances);
+// Levenberg-Marquardt from `start` on European quotes with whole days to expiry and one market.
+std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start);
+
+}  // namespace quantlib

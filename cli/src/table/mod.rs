@@ -1,0 +1,88 @@
+//! CSV files as desks really save them. Whatever can mean only one thing is read; whatever can mean
+//! two stops the run with the flag that settles it.
+
+mod cells;
+mod columns;
+mod dates;
+mod numbers;
+mod options;
+mod reader;
+mod stream;
+mod survey;
+mod writer;
+
+use std::io::Write;
+
+use anyhow::{Context, Result, anyhow};
+use clap::ArgMatches;
+
+pub use cells::{Fault, Layout, Row};
+pub use columns::{Column, Kind, missing};
+pub use options::Options;
+pub use stream::{Answers, Job, append};
+pub use writer::{Sheet, Value};
+
+use reader::{Reader, Record};
+
+/// An open file whose first rows have been surveyed.
+pub struct Table {
+    reader: Reader,
+    pub layout: Layout,
+    first_rows: Vec<Record>,
+}
+
+impl Table {
+    /// Opens the file that the command line names, for a command that reads these columns.
+    pub fn open(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
+        let options = Options::new(matches, columns)?;
+        let flags = &options.flags;
+        let names: Vec<_> = columns.iter().map(|column| options.header_of(column)).collect();
+        let mut reader = Reader::open(&flags.file, &names)?;
+        let declared = |column: &Column| [(&flags.percent, true), (&flags.decimal, false)].into_iter().find(|(names, _)| names.iter().any(|name| name == column.name));
+        let mut layout = Layout {
+            sources: columns::locate(columns, &reader.header, &options)?,
+            percent: columns.iter().map(|column| declared(column).map(|(_, percent)| percent)).collect(),
+            width: reader.header.len(),
+            decimal_mark: flags.decimal_mark,
+            date_order: flags.date_order,
+            as_of: None,
+            day_count: flags.day_count,
+        };
+        let mut first_rows = Vec::new();
+        reader.fill(&mut first_rows, survey::ROWS)?;
+        layout.decimal_mark = layout.decimal_mark.or_else(|| survey::decimal_mark(&layout, &first_rows, reader.separator));
+        if layout.date_order.is_none() {
+            layout.date_order = survey::date_order(&layout, &first_rows)?;
+        }
+        if let Some(text) = &flags.as_of {
+            let as_of = cells::read_date(text, flags.date_order).map_err(|why| anyhow!(why)).and_then(|date| date.context("not a date"));
+            layout.as_of = Some(as_of.with_context(|| format!("--as-of {text}"))?);
+        }
+        survey::check_fillers(&layout, &first_rows)?;
+        Ok(Self { reader, layout, first_rows })
+    }
+
+    /// Reads every row, for a command that needs them all. Any bad row stops the run.
+    pub fn read_all<T>(mut self, most: usize, mut read: impl FnMut(&Row<'_>) -> Result<T, Fault>) -> Result<Vec<T>> {
+        let (mut all, mut records) = (Vec::new(), self.first_rows);
+        while !records.is_empty() {
+            anyhow::ensure!(all.len() + records.len() <= most, "the file has more than {most} rows");
+            for record in &records {
+                let row = Row { layout: &self.layout, record };
+                all.push(row.check_width().and_then(|()| read(&row)).map_err(|fault| stop_at(record.line, &fault))?);
+            }
+            self.reader.fill(&mut records, survey::ROWS)?;
+        }
+        self.reader.progress.finish_and_clear();
+        Ok(all)
+    }
+}
+
+fn stop_at(line: u64, fault: &Fault) -> anyhow::Error {
+    anyhow!("line {line}, {}", fault.describe())
+}
+
+/// Writes a line to standard error. If that is closed, there is nobody left to tell.
+pub fn tell(message: std::fmt::Arguments<'_>) {
+    let _ = writeln!(std::io::stderr(), "{message}");
+}

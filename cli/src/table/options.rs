@@ -1,0 +1,97 @@
+//! The flags that say how to read a file, shared by every command that reads one.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+
+use super::columns::{Column, Kind, simplified};
+use super::dates::{DateOrder, DayCount};
+use super::numbers::DecimalMark;
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading the file")]
+pub struct Flags {
+    /// The CSV file, or - for standard input
+    #[arg(help_heading = None)]
+    pub file: PathBuf,
+    /// Read one of our columns from a header of another name
+    #[arg(long, value_name = "OURS=THEIRS")]
+    column: Vec<String>,
+    /// The date or time from which dates are counted, such as 2027-01-04 or 2027-01-04T16:00
+    #[arg(long, value_name = "DATE")]
+    pub as_of: Option<String>,
+    /// How days become years
+    #[arg(long, value_enum, default_value_t)]
+    pub day_count: DayCount,
+    /// How to read a date such as 03/04/2027
+    #[arg(long, value_enum, value_name = "ORDER")]
+    pub date_order: Option<DateOrder>,
+    /// How to read a number such as 1,234
+    #[arg(long, value_enum, value_name = "MARK")]
+    pub decimal_mark: Option<DecimalMark>,
+    /// Columns whose bare numbers are percentages: 20 is 20%
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub percent: Vec<String>,
+    /// Columns whose bare numbers are decimals, however large: 8 is 800%
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub decimal: Vec<String>,
+}
+
+/// The flags, checked against a command's columns.
+pub struct Options {
+    pub flags: Flags,
+    /// Our name, then the file's.
+    renames: Vec<(&'static str, String)>,
+    fillers: Vec<(&'static str, String)>,
+}
+
+impl Options {
+    /// Adds the flags to a command, with one for each of its columns.
+    pub fn attach(command: Command, columns: &[Column]) -> Command {
+        let filler = |column: &Column| Arg::new(column.name).long(column.flag).value_name("VALUE").allow_hyphen_values(true).help(column.help);
+        let about = command.get_about().cloned().unwrap_or_default();
+        Flags::augment_args(command).about(about).next_help_heading("Columns (a flag gives the value where the file has none)").args(columns.iter().map(filler))
+    }
+
+    pub fn new(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
+        let mut flags = Flags::from_arg_matches(matches)?;
+        let known = |name: &str, flag: &str| {
+            let names = || columns.iter().map(|column| column.name).collect::<Vec<_>>().join(", ");
+            let column = columns.iter().find(|column| simplified(column.name.as_bytes()) == simplified(name.as_bytes()));
+            column.with_context(|| format!("--{flag}: {name:?} is not one of this command's columns, which are {}", names()))
+        };
+        let mut renames = Vec::new();
+        for pair in &flags.column {
+            let Some((ours, theirs)) = pair.split_once('=') else { bail!("--column {pair}: write it as OURS=THEIRS, such as vol=IV") };
+            let ours = known(ours, "column")?.name;
+            ensure!(renames.iter().all(|(earlier, _)| *earlier != ours), "--column names {ours} twice");
+            renames.push((ours, theirs.to_owned()));
+        }
+        for (flag, names) in [("percent", &mut flags.percent), ("decimal", &mut flags.decimal)] {
+            for name in names {
+                let column = known(name, flag)?;
+                ensure!(matches!(column.kind, Kind::Share(_)), "--{flag}: {name} is not a vol, a rate or a cost");
+                *name = column.name.to_owned();
+            }
+        }
+        if let Some(name) = flags.percent.iter().find(|name| flags.decimal.contains(name)) {
+            bail!("{name} is in both --percent and --decimal");
+        }
+        let fillers = columns.iter().filter_map(|column| Some((column.name, matches.get_one::<String>(column.name)?.clone()))).collect();
+        Ok(Self { flags, renames, fillers })
+    }
+
+    /// The header under which the file has this column.
+    pub fn header_of(&self, column: &Column) -> &str {
+        self.renames.iter().find(|(ours, _)| *ours == column.name).map_or(column.name, |(_, theirs)| theirs)
+    }
+
+    pub fn renames_from(&self, header: &str) -> bool {
+        self.renames.iter().any(|(_, theirs)| simplified(theirs.as_bytes()) == simplified(header.as_bytes()))
+    }
+
+    pub fn filler(&self, column: &Column) -> Option<String> {
+        self.fillers.iter().find(|(name, _)| *name == column.name).map(|(_, value)| value.clone())
+    }
+}

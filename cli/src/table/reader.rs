@@ -1,0 +1,153 @@
+//! Turns a file into rows: finds its header and separator, and skips empty rows.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use csv::{ByteRecord, ReaderBuilder};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::columns::simplified;
+
+/// The longest row: room for a thousand dividends written at full precision.
+pub const MAX_ROW_BYTES: usize = 64 << 10;
+const MAX_COLUMNS: usize = 2_000;
+/// The header must be among this many first rows.
+const TITLE_ROWS: usize = 50;
+const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+
+/// One row of the file.
+#[derive(Default)]
+pub struct Record {
+    pub line: u64,
+    pub fields: ByteRecord,
+}
+
+/// Ends every line with LF, so that line numbers are right, and stops a row that never ends.
+struct Lines {
+    inner: Box<dyn Read + Send>,
+    after_return: bool,
+    /// Bytes passed on since the last row was completed.
+    pending: usize,
+}
+
+impl Read for Lines {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.pending > 4 * MAX_ROW_BYTES {
+            return Err(io::Error::other(too_long()));
+        }
+        let count = self.inner.read(buffer)?;
+        self.pending += count;
+        if !self.after_return && !buffer[..count].contains(&b'\r') {
+            return Ok(count);
+        }
+        let mut kept = 0;
+        for index in 0..count {
+            let byte = buffer[index];
+            buffer[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += usize::from(!(self.after_return && byte == b'\n'));
+            self.after_return = byte == b'\r';
+        }
+        if kept == 0 && count > 0 { self.read(buffer) } else { Ok(kept) }
+    }
+}
+
+fn too_long() -> String {
+    format!("a row is longer than {} kB (is a quote left open?)", MAX_ROW_BYTES >> 10)
+}
+
+pub struct Reader {
+    csv: csv::Reader<Lines>,
+    pub header: ByteRecord,
+    pub separator: u8,
+    /// Bytes read, drawn on a terminal.
+    pub progress: ProgressBar,
+}
+
+fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
+    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).buffer_capacity(MAX_ROW_BYTES).from_reader(source)
+}
+
+impl Reader {
+    /// Opens a file, or standard input for `-`. Its header is the early row with most of these names.
+    pub fn open(path: &Path, names: &[&str]) -> Result<Self> {
+        let (source, progress): (Box<dyn Read + Send>, _) = if path == "-" {
+            (Box::new(io::stdin()), ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {bytes} read")?))
+        } else {
+            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            let bar = ProgressBar::new(file.metadata()?.len()).with_style(ProgressStyle::with_template("{wide_bar} {percent}% {eta} left")?);
+            (Box::new(file), bar)
+        };
+        let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(progress.wrap_read(source));
+        let mut start = Vec::new();
+        text.by_ref().take(2 * MAX_ROW_BYTES as u64).read_to_end(&mut start).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(!start.trim_ascii().is_empty(), "{} is empty", path.display());
+        let (separator, titles) = find_header(&start, names)?;
+
+        let inner = Box::new(Cursor::new(start).chain(text).chain(&b"\n"[..]));
+        let mut csv = csv_reader(separator, Lines { inner, after_return: false, pending: 0 });
+        let mut header = ByteRecord::new();
+        for _ in 0..=titles {
+            csv.read_byte_record(&mut header)?;
+        }
+        // Spreadsheets pad a sheet with empty columns.
+        header.truncate(used_fields(&header));
+        ensure!(header.len() <= MAX_COLUMNS, "the header has more than {MAX_COLUMNS} columns");
+        Ok(Self { csv, header, separator, progress })
+    }
+
+    /// Refills `records` with up to `most` rows, or fewer if they are large. Empty means the end.
+    pub fn fill(&mut self, records: &mut Vec<Record>, most: usize) -> Result<()> {
+        let (mut count, mut bytes) = (0, 0);
+        records.retain(|record| footprint(&record.fields) <= 2048);
+        while count < most && bytes < 8 << 20 {
+            if count == records.len() {
+                records.push(Record::default());
+            }
+            let (record, from) = (&mut records[count], self.csv.position().line());
+            if !self.csv.read_byte_record(&mut record.fields).with_context(|| format!("line {from}"))? {
+                break;
+            }
+            self.csv.get_mut().pending = 0;
+            ensure!(record.fields.as_slice().len() + record.fields.len() <= MAX_ROW_BYTES, "line {from}: {}", too_long());
+            let next = self.csv.position().line();
+            let inner_breaks = if next - from > 1 { record.fields.as_slice().iter().filter(|&&byte| byte == b'\n').count() } else { 0 };
+            record.line = next.saturating_sub(1 + inner_breaks as u64).max(from);
+            if used_fields(&record.fields) > 0 {
+                (count, bytes) = (count + 1, bytes + footprint(&record.fields));
+            }
+        }
+        records.truncate(count);
+        Ok(())
+    }
+}
+
+fn footprint(fields: &ByteRecord) -> usize {
+    fields.as_slice().len() + size_of::<usize>() * fields.len()
+}
+
+/// How many fields there are up to the last that is not blank.
+pub fn used_fields(fields: &ByteRecord) -> usize {
+    (0..fields.len()).rev().find(|&index| !fields[index].trim_ascii().is_empty()).map_or(0, |index| index + 1)
+}
+
+/// The separator, and how many rows come before the header.
+fn find_header(start: &[u8], names: &[&str]) -> Result<(u8, usize)> {
+    let wanted: Vec<_> = names.iter().map(|name| simplified(name.as_bytes())).collect();
+    let mut best = (0, b',', 0);
+    for separator in SEPARATORS {
+        for (row, record) in csv_reader(separator, start).byte_records().take(TITLE_ROWS).map_while(Result::ok).enumerate() {
+            let found = record.iter().take(MAX_COLUMNS).filter(|cell| wanted.contains(&simplified(cell))).count();
+            if found > best.0 {
+                best = (found, separator, row);
+            }
+        }
+    }
+    match best {
+        (0, ..) if start.starts_with(b"PK\x03\x04") => bail!("this is a workbook or a zip file: save the sheet as CSV"),
+        (0, ..) => bail!("no header in the first {TITLE_ROWS} rows names any of the columns {}, separated by commas, semicolons or tabs", names.join(", ")),
+        (_, separator, row) => Ok((separator, row)),
+    }
+}

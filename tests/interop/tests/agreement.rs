@@ -1,0 +1,82 @@
+//! The trainer's formula on Burn, the kernel on each instruction set, tract and ONNX Runtime all
+//! compute the same function from each exported file.
+
+use bsnn::{Family, Instructions, Model};
+use interop::{OnnxRuntime, Peer, Tract, columns};
+use rand::RngExt;
+use trainer::graph::{Graph, column, to_vec};
+use trainer::random::{Purpose, stream};
+use trainer::weights::Layout;
+
+/// f32 layers, summed in different orders.
+const TOLERANCE: f64 = 1e-5;
+
+/// The trainer's own evaluation, in f64.
+struct Burn<'a>(&'a Model);
+
+impl Peer for Burn<'_> {
+    fn run(&mut self, columns: &[Vec<f64>]) -> anyhow::Result<Vec<Vec<f64>>> {
+        let (problem, layers) = (self.0.problem(), self.0.weights());
+        let hidden: Vec<_> = layers[..layers.len() - 1].iter().map(|layer| layer.bias.len()).collect();
+        let flat: Vec<_> = layers.iter().flat_map(|layer| layer.weights.iter().chain(&layer.bias)).map(|&weight| f64::from(weight)).collect();
+        let graph = Graph::record(columns.len(), layers.len(), |inputs, network| problem.standalone(inputs, &network));
+        let inputs: Vec<_> = columns.iter().map(|values| column(values.iter().copied())).collect();
+        Ok(graph.run(&inputs, &Layout::new(problem.network_shape(), &hidden).tensors(&flat), None).into_iter().map(to_vec).collect())
+    }
+}
+
+/// Rows inside the box, but for every tenth, which has one input far outside it.
+fn rows(model: &Model, count: usize) -> Vec<Vec<f64>> {
+    let rng = &mut stream(1, Purpose::Report, 0);
+    let mut rows: Vec<_> = (0..count).map(|_| model.problem().inputs_at(|| rng.random())).collect();
+    for (index, row) in rows.iter_mut().skip(9).step_by(10).enumerate() {
+        let input = index % row.len();
+        row[input] = if index % 3 == 0 { f64::NAN } else { -1e300 };
+    }
+    rows
+}
+
+fn check(family: Family, count: usize, peer: &mut dyn Peer) {
+    let model = Model::shipped(family);
+    let rows = rows(&model, count);
+    let theirs = peer.run(&columns(&rows)).unwrap();
+    assert_eq!(theirs.len(), model.problem().signature().1.len());
+    for instructions in Instructions::available() {
+        let ours = columns(&rows.iter().map(|row| model.evaluate(instructions, row)).collect::<Vec<_>>());
+        for (theirs, ours) in theirs.iter().zip(&ours) {
+            assert_eq!(theirs.len(), count);
+            let outside = ours.iter().filter(|value| value.is_nan()).count();
+            assert!((count / 12..=count / 4).contains(&outside), "{family}: {outside} of {count} rows are outside the box");
+            let size = ours.iter().fold(1.0, |size: f64, value| size.max(value.abs().min(100.0)));
+            for ((theirs, ours), row) in theirs.iter().zip(ours).zip(&rows) {
+                let agree = (theirs - ours).abs() <= TOLERANCE * size.max(ours.abs()) || theirs.is_nan() && ours.is_nan();
+                assert!(agree, "{family} on {instructions}: {theirs} against the kernel's {ours} at {row:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn the_kernel_agrees_with_the_trainer() {
+    for family in Family::ALL {
+        check(family, 500, &mut Burn(&Model::shipped(family)));
+    }
+}
+
+#[test]
+fn the_kernel_agrees_with_tract() {
+    for family in Family::ALL {
+        check(family, 500, &mut Tract::new(Model::shipped_file(family), 500).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs ONNX Runtime: .ci/run installs it and runs this as a step of its own"]
+fn the_kernel_agrees_with_onnx_runtime_at_any_batch_size() {
+    for family in Family::ALL {
+        let mut session = OnnxRuntime::new(Model::shipped_file(family)).unwrap();
+        for count in [1, 500] {
+            check(family, count, &mut session);
+        }
+    }
+}
