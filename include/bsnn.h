@@ -21,7 +21,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PremiumShape_OUTPUTS 11
+// The most quotes in a chain.
+#define MAX_QUOTES 100000
+
+// It also does so if σ√τ is above this and r is below −q × [`SLIVER_RATIO`].
+#define SLIVER_DEVIATION 0.75
+
+// See [`SLIVER_DEVIATION`].
+#define SLIVER_RATIO 0.05
+
+// Expected shortfall has no risk aversion. This stands in for it, as a scale for the starting widths.
+#define NOMINAL_AVERSION 30.0
 
 // The version of the ABI that this header describes. It changes only if existing programs would break.
 #define BSNN_ABI_VERSION 1
@@ -34,6 +44,12 @@
 
 // Use no solver, for a hard bound on latency: a query that needs one gets BSNN_ERROR_SOLVER_FORBIDDEN.
 #define BSNN_SOLVER_NEVER 3
+
+// The quotes are prices.
+#define BSNN_QUOTES_PRICES 1
+
+// The quotes are Black-Scholes implied vols, each for its option's own exercise style and dividends.
+#define BSNN_QUOTES_VOLS 2
 
 // ln x.
 #define BSNN_UTILITY_LOG 1
@@ -118,6 +134,32 @@ enum bsnn_error
   BSNN_ERROR_UNUSED_EXPONENT = 34,
   // The risk aversion is given for a utility other than exponential.
   BSNN_ERROR_UNUSED_RISK_AVERSION = 35,
+  // The position in shares is NaN or beyond ±1e150.
+  BSNN_ERROR_INVALID_POSITION = 36,
+  // A variance is given to a hedging policy that was trained on Black-Scholes paths.
+  BSNN_ERROR_POLICY_READS_VOL = 37,
+  // A vol is given to a hedging policy that was trained on Heston paths.
+  BSNN_ERROR_POLICY_READS_VARIANCE = 38,
+  // A path has under two dates, dates out of order, a spot that is not positive or a negative variance.
+  BSNN_ERROR_INVALID_PATH = 39,
+  // Heston's variance is negative, NaN or above 100.
+  BSNN_ERROR_INVALID_VARIANCE = 40,
+  // The mean reversion is negative, NaN or above 1,000.
+  BSNN_ERROR_INVALID_MEAN_REVERSION = 41,
+  // The long variance is negative, NaN or above 100.
+  BSNN_ERROR_INVALID_LONG_VARIANCE = 42,
+  // The vol of vol is negative, NaN or above 100.
+  BSNN_ERROR_INVALID_VOL_OF_VOL = 43,
+  // The correlation is NaN or beyond ±1.
+  BSNN_ERROR_INVALID_CORRELATION = 44,
+  // The call needs Heston parameters, and the market has none.
+  BSNN_ERROR_NO_HESTON = 45,
+  // A quote's weight is negative, NaN or above 1e100.
+  BSNN_ERROR_INVALID_WEIGHT = 46,
+  // No quote of the chain can be fitted.
+  BSNN_ERROR_NO_QUOTES = 47,
+  // The chain has more than 100,000 quotes.
+  BSNN_ERROR_TOO_MANY_QUOTES = 48,
   // The horizon is outside the policy's box.
   BSNN_ERROR_HORIZON_OUTSIDE_BOX = 60,
   // The drift is outside the policy's box.
@@ -128,8 +170,24 @@ enum bsnn_error
   BSNN_ERROR_RATE_OUTSIDE_BOX = 63,
   // The exponent is outside the policy's box.
   BSNN_ERROR_EXPONENT_OUTSIDE_BOX = 64,
-  // The risk aversion, times the money at stake, is outside the policy's box.
+  // Risk aversion × wealth, or for a hedge × strike × |quantity|, is outside the policy's box.
   BSNN_ERROR_RISK_AVERSION_OUTSIDE_BOX = 65,
+  // The strike of a hedge is not from 1e-150 to 1e150.
+  BSNN_ERROR_STRIKE_OUTSIDE_BOX = 66,
+  // The quantity is zero, not finite, or on a side that the policy does not cover.
+  BSNN_ERROR_QUANTITY_OUTSIDE_BOX = 67,
+  // The variance is outside the policy's box.
+  BSNN_ERROR_VARIANCE_OUTSIDE_BOX = 68,
+  // The cost is outside the policy's box.
+  BSNN_ERROR_COST_OUTSIDE_BOX = 69,
+  // The time between trades is outside the policy's box.
+  BSNN_ERROR_REBALANCE_OUTSIDE_BOX = 70,
+  // The expiry is outside the policy's box.
+  BSNN_ERROR_EXPIRY_OUTSIDE_BOX = 71,
+  // Expiry ÷ rebalance is more trades than the policy covers.
+  BSNN_ERROR_TRADES_OUTSIDE_BOX = 72,
+  // Risk aversion × strike × |quantity| × vol × √rebalance is outside the policy's box.
+  BSNN_ERROR_STEP_RISK_OUTSIDE_BOX = 73,
   // The query needs the solver, which this engine is forbidden to use.
   BSNN_ERROR_SOLVER_FORBIDDEN = 80,
   // With cash dividends or two exercise boundaries: vol × √expiry is above 30, or the rate or
@@ -143,9 +201,11 @@ enum bsnn_error
   BSNN_ERROR_PRICE_TOO_HIGH = 84,
   // A range of vols gives this price, as when it is the value of exercising now.
   BSNN_ERROR_VOL_UNDETERMINED = 85,
-  // No single spot parts exercise from holding: the option is European, has cash dividends or
-  // has two boundaries.
+  // No single spot parts exercise from holding: the option is European or under Heston, or
+  // has cash dividends or two boundaries.
   BSNN_ERROR_NO_SINGLE_BOUNDARY = 86,
+  // The Heston solvers cannot resolve the query: see the limits in the manual.
+  BSNN_ERROR_BEYOND_HESTON_LIMITS = 87,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -154,6 +214,9 @@ typedef enum bsnn_error bsnn_error;
 typedef uint32_t bsnn_error;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
+
+// A way to hedge. Each is a band, to whose nearest edge it trades.
+typedef struct Strategy Strategy;
 
 // A formula that the kernel runs.
 typedef struct Vectorised Vectorised;
@@ -164,35 +227,49 @@ typedef struct bsnn_engine bsnn_engine;
 // The result of a call or of one row: BSNN_OK, or a bsnn_error.
 typedef uint32_t bsnn_status;
 
-// An investor who splits wealth between one lognormal stock and cash, trading freely.
-typedef struct bsnn_investor {
-  // One of the BSNN_UTILITY_ values: a function of terminal wealth x.
-  uint32_t utility;
-  // p, for power utility; else zero.
-  double exponent;
-  // a, per unit of money, for exponential utility; else zero.
-  double risk_aversion;
-  // Wealth now.
-  double wealth;
-  // Years until wealth is judged.
-  double horizon;
-  // The stock's expected return.
-  double drift;
-  // The stock's volatility.
+// A position in a European option on a share that pays no dividends, and how it is hedged.
+typedef struct bsnn_hedger {
+  // BSNN_CALL or BSNN_PUT.
+  uint32_t type;
+  // The price of the underlying.
+  double spot;
+  // The strike.
+  double strike;
+  // Years to expiry.
+  double expiry;
+  // The volatility; zero for a policy trained on Heston paths.
   double vol;
-  // The interest rate on cash.
+  // The variance now, for a policy trained on Heston paths; else zero.
+  double variance;
+  // The interest rate.
   double rate;
+  // The cost of a trade, as a share of its value: 0.001 is 10 bp.
+  double cost;
+  // Your own absolute risk aversion g, as the one who hedges, for this whole position. Its unit is
+  // one over money at expiry. To choose it, decide what you would pay to shed a risk with standard
+  // deviation s: that is g * s * s / 2. Paying 500 to shed a deviation of 10,000 makes g 0.00001.
+  // The shipped policy needs g * strike * |quantity| from 1 to 100. A policy for expected shortfall
+  // does not read it.
+  double risk_aversion;
+  // Years between chances to trade.
+  double rebalance;
+  // Options held, each on one share; negative if short.
+  double quantity;
+  // Shares held now.
+  double position;
   // Must be zero.
-  uint64_t reserved[2];
-} bsnn_investor;
+  uint64_t reserved[4];
+} bsnn_hedger;
 
-// What to hold in the stock now.
-typedef struct bsnn_allocation {
-  // The share of wealth.
-  double fraction;
-  // The same in money.
-  double amount;
-} bsnn_allocation;
+// The positions from which not to trade, in shares.
+typedef struct bsnn_band {
+  // Below this, buy up to it.
+  double lower;
+  // Above this, sell down to it.
+  double upper;
+  // The position to hold now: the nearest one in the band.
+  double target;
+} bsnn_band;
 
 // A vanilla option on one share.
 typedef struct bsnn_option {
@@ -250,6 +327,86 @@ typedef struct bsnn_market {
   uint64_t reserved[3];
 } bsnn_market;
 
+// A chain to calibrate to: `count` options, each with its market and its quote.
+typedef struct bsnn_chain {
+  // How many quotes there are: at most 100,000.
+  size_t count;
+  // The options.
+  const struct bsnn_option *options;
+  // Their markets, whose vol and heston are not read.
+  const struct bsnn_market *markets;
+  // The quotes.
+  const double *quotes;
+  // How much each squared error counts, or NULL for equal weights.
+  const double *weights;
+  // Where to start the search, or NULL for a guess from the quotes.
+  const struct bsnn_heston *start;
+  // BSNN_QUOTES_PRICES or BSNN_QUOTES_VOLS.
+  uint32_t quoted_as;
+  // Must be zero.
+  uint64_t reserved[2];
+} bsnn_chain;
+
+// The result of a calibration. Check `converged` and `undetermined` before using it.
+typedef struct bsnn_calibration {
+  // The best parameters found.
+  struct bsnn_heston heston;
+  // Their standard errors, were the fit's errors independent noise.
+  struct bsnn_heston standard_errors;
+  // The weighted root mean square of the errors in implied vol.
+  double rms_vol_error;
+  // 1 if the search came to rest; 0 if `heston` is only where it stopped.
+  uint32_t converged;
+  // Bit k is set if the quotes leave field k of `heston` undetermined.
+  uint32_t undetermined;
+  // How many quotes were left out. Their statuses say why.
+  uint32_t left_out;
+  // How many times the chain was priced.
+  uint32_t evaluations;
+} bsnn_calibration;
+
+// How the fitted model meets one quote.
+typedef struct bsnn_quote_fit {
+  // The quote as a price.
+  double market_price;
+  // The quote as an implied vol.
+  double market_vol;
+  // The model's price.
+  double model_price;
+  // Its implied vol; zero if it is the price at zero vol.
+  double model_vol;
+} bsnn_quote_fit;
+
+// An investor who splits wealth between one lognormal stock and cash, trading freely.
+typedef struct bsnn_investor {
+  // One of the BSNN_UTILITY_ values: a function of terminal wealth x.
+  uint32_t utility;
+  // p, for power utility; else zero.
+  double exponent;
+  // a, per unit of money, for exponential utility; else zero.
+  double risk_aversion;
+  // Wealth now.
+  double wealth;
+  // Years until wealth is judged.
+  double horizon;
+  // The stock's expected return.
+  double drift;
+  // The stock's volatility.
+  double vol;
+  // The interest rate on cash.
+  double rate;
+  // Must be zero.
+  uint64_t reserved[2];
+} bsnn_investor;
+
+// What to hold in the stock now.
+typedef struct bsnn_allocation {
+  // The share of wealth.
+  double fraction;
+  // The same in money.
+  double amount;
+} bsnn_allocation;
+
 // A price and its plain derivatives per unit, each with every other input held fixed.
 typedef struct bsnn_quote {
   // The present value of one option.
@@ -271,6 +428,8 @@ typedef struct bsnn_quote {
   // Set to zero.
   uint32_t reserved;
 } bsnn_quote;
+
+
 
 
 
@@ -332,6 +491,41 @@ bsnn_status bsnn_model_certificate(const struct bsnn_engine *engine,
                                    const char *family,
                                    const char **out);
 
+// The band of positions inside which not to trade, and the position to hold now. Any spot is served;
+// for another input outside the policy's box, the status names it.
+bsnn_status bsnn_hedge(const struct bsnn_engine *engine,
+                       const struct bsnn_hedger *hedger,
+                       struct bsnn_band *band);
+
+// bsnn_hedge for `count` rows.
+bsnn_status bsnn_hedge_batch(const struct bsnn_engine *engine,
+                             size_t count,
+                             const struct bsnn_hedger *hedgers,
+                             struct bsnn_band *bands,
+                             bsnn_status *statuses);
+
+// The price's derivative against each of the market's Heston parameters, in that parameter's field.
+bsnn_status bsnn_heston_sensitivities(const struct bsnn_engine *engine,
+                                      const struct bsnn_option *option,
+                                      const struct bsnn_market *market,
+                                      struct bsnn_heston *against);
+
+// bsnn_heston_sensitivities for `count` rows.
+bsnn_status bsnn_heston_sensitivities_batch(const struct bsnn_engine *engine,
+                                            size_t count,
+                                            const struct bsnn_option *options,
+                                            const struct bsnn_market *markets,
+                                            struct bsnn_heston *against,
+                                            bsnn_status *statuses);
+
+// Fits Heston's parameters to a chain. A quote that is bad or has no implied vol is left out, and does
+// not fail the call. `fits` and `statuses` get an entry for each quote; either may be NULL.
+bsnn_status bsnn_calibrate(const struct bsnn_engine *engine,
+                           const struct bsnn_chain *chain,
+                           struct bsnn_calibration *result,
+                           struct bsnn_quote_fit *fits,
+                           bsnn_status *statuses);
+
 // What to hold in the stock now. Outside the policy's box, the status names the input.
 bsnn_status bsnn_allocate(const struct bsnn_engine *engine,
                           const struct bsnn_investor *investor,
@@ -356,7 +550,7 @@ bsnn_status bsnn_greeks(const struct bsnn_engine *engine,
                         const struct bsnn_market *market,
                         struct bsnn_quote *quote);
 
-// The Black-Scholes vol at which bsnn_price gives `price`. The market's own vol is not used.
+// The Black-Scholes vol at which bsnn_price gives `price`. The market's own vol and heston are not used.
 bsnn_status bsnn_implied_vol(const struct bsnn_engine *engine,
                              const struct bsnn_option *option,
                              const struct bsnn_market *market,

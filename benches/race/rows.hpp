@@ -41,6 +41,10 @@ struct Book {
   }
 };
 
+inline double total_variance(const bsnn_heston& h, double expiry) {
+  return h.long_variance * expiry - (h.variance - h.long_variance) * std::expm1(-h.mean_reversion * expiry) / h.mean_reversion;
+}
+
 class Draw {
  public:
   explicit Draw(unsigned seed) : random_(seed) {}
@@ -76,9 +80,7 @@ class Draw {
     const bool european = exercise == BSNN_EUROPEAN;
     Row row = contract(exercise, std::pow(even(0.14, std::sqrt(3.0)), 2), european ? -0.02 : 0, european ? 0.12 : 0.1);
     const bsnn_heston h{std::pow(even(0.1, 0.7), 2), even(0.2, 5), std::pow(even(0.1, 0.6), 2), even(0.1, 1), even(-0.95, 0.3)};
-    const double expiry = row.option.expiry;
-    const double total = h.long_variance * expiry - (h.variance - h.long_variance) * std::expm1(-h.mean_reversion * expiry) / h.mean_reversion;
-    row.market.spot = 100 * std::exp(even(-2.5, 2.5) * std::sqrt(total));
+    row.market.spot = 100 * std::exp(even(-2.5, 2.5) * std::sqrt(total_variance(h, row.option.expiry)));
     row.heston = h;
     return row;
   }

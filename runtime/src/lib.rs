@@ -12,14 +12,15 @@
 //! ```
 //!
 //! The modules are layers, each using only those before it: `error`, [`number`], [`family`],
-//! `kernel`, [`model`], `solver`, `engine`, [`ffi`]. The first three public ones are there for the
-//! trainer, and may change in any release.
+//! `kernel`, [`model`], `solver`, `engine`, [`backtest`], [`ffi`]. The first three public ones are
+//! there for the trainer, and may change in any release.
 
 // Loops over small arrays are written with indices: an iterator adaptor's closure may not be inlined,
 // and would then be compiled without the vector instructions.
 #![allow(clippy::needless_range_loop)]
 #![deny(unsafe_code)]
 
+pub mod backtest;
 mod engine;
 mod error;
 pub mod family;
@@ -29,7 +30,11 @@ pub mod model;
 pub mod number;
 mod solver;
 
-pub use engine::{Allocation, Contract, Engine, Exercise, Investor, Market, Method, OptionType, Quote, Row, SolverUse, Utility};
+pub use engine::{
+    Allocation, Band, Calibration, Contract, Engine, Exercise, Hedger, Investor, MAX_QUOTES,
+    Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row, Sensitivities, SolverUse,
+    Utility,
+};
 pub use error::Error;
 pub use family::Family;
 pub use model::{LoadError, Model};

@@ -69,7 +69,10 @@ fn main() -> ExitCode {
 }
 
 fn execute(arguments: &Arguments) -> Result<()> {
-    let named_after = |path: &Path| Destination { folder: arguments.out.clone(), name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned() };
+    let named_after = |path: &Path| Destination {
+        folder: arguments.out.clone(),
+        name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+    };
     match &arguments.command {
         Some(Command::Validate { model }) => {
             let report = named_after(model).file("validation.html");
@@ -87,7 +90,11 @@ fn execute(arguments: &Arguments) -> Result<()> {
             stop_on_interrupt()?;
             DEFAULT_CONFIGS.into_iter().try_for_each(|text| {
                 let config = Config::parse(text)?;
-                train(&config, &named_after(config.problem.family().name().as_ref()), arguments.restart)
+                train(
+                    &config,
+                    &named_after(config.problem.family().name().as_ref()),
+                    arguments.restart,
+                )
             })
         }
     }
@@ -106,15 +113,22 @@ fn stop_on_interrupt() -> Result<()> {
 fn train(config: &Config, destination: &Destination, restart: bool) -> Result<()> {
     let checkpoint = destination.file("checkpoint");
     if restart && checkpoint.exists() {
-        std::fs::remove_file(&checkpoint).with_context(|| format!("cannot remove {}", checkpoint.display()))?;
+        std::fs::remove_file(&checkpoint)
+            .with_context(|| format!("cannot remove {}", checkpoint.display()))?;
     }
-    let style = ProgressStyle::with_template("{prefix:20} {wide_bar} {pos}/{len} {msg} {eta} left")?;
+    let style =
+        ProgressStyle::with_template("{prefix:20} {wide_bar} {pos}/{len} {msg} {eta} left")?;
     let bar = ProgressBar::no_length().with_style(style).with_prefix(destination.name.clone());
     let started = Instant::now();
     let model = run::train(config, destination, &bar, &STOP).context(destination.name.clone());
     bar.finish_and_clear();
     let model = model?;
-    println!("{}: done in {:.0?}, report in {}", destination.file("onnx").display(), started.elapsed(), destination.file("html").display());
+    println!(
+        "{}: done in {:.0?}, report in {}",
+        destination.file("onnx").display(),
+        started.elapsed(),
+        destination.file("html").display()
+    );
     print!("{}", model.metadata().certificate);
     print_standard_example(&model)?;
     println!();
@@ -125,9 +139,12 @@ fn print_standard_example(model: &Model) -> Result<()> {
     let Problem::Allocation(problem) = *model.problem() else { return Ok(()) };
     let investor = wealth::standard_example(problem.utility);
     if problem.admit(&investor).is_ok() {
-        let paths = wealth::simulate(&AllocationAudit::new(model, problem), investor, EXAMPLE_PATHS)?;
+        let paths =
+            wealth::simulate(&AllocationAudit::new(model, problem), investor, EXAMPLE_PATHS)?;
         let (mean, deviation) = wealth::mean_and_deviation(&paths);
-        println!("standard example (wealth 100, drift 8%, vol 20%, one year), {EXAMPLE_PATHS} paths");
+        println!(
+            "standard example (wealth 100, drift 8%, vol 20%, one year), {EXAMPLE_PATHS} paths"
+        );
         println!("  terminal wealth has mean {mean:.2} and deviation {deviation:.2}");
     }
     Ok(())

@@ -31,23 +31,33 @@ impl Destination {
 ///
 /// A model that misses gets only a report, named `rejected.html`, and keeps its checkpoint. Any
 /// earlier model and its report stay as they were.
-pub fn train(config: &Config, destination: &Destination, bar: &ProgressBar, stop: &AtomicBool) -> Result<Model> {
+pub fn train(
+    config: &Config,
+    destination: &Destination,
+    bar: &ProgressBar,
+    stop: &AtomicBool,
+) -> Result<Model> {
     let checkpoint = destination.file("checkpoint");
     let progress = training::train(config, &checkpoint, bar, stop)?;
 
     bar.set_message("certifying");
-    let layers = config.layout().rounded(&progress.weights);
-    let mut metadata = Metadata { problem: config.problem, config: config.text.clone(), seed: config.seed, certificate: Certificate::default() };
-    metadata.certificate = certify(&Model::from_weights(metadata.clone(), layers.clone())?)?;
-    let file = graph::model_file(&metadata, &layers)?;
+    let weights = config.layout().rounded(&progress.weights);
+    let mut metadata = Metadata {
+        problem: config.problem,
+        config: config.text.clone(),
+        seed: config.seed,
+        certificate: Certificate::default(),
+    };
+    metadata.certificate =
+        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config)?;
+    let file = graph::model_file(&metadata, &weights)?;
     // Loading it as a user would proves that the graph is the function that was certified.
     let model = Model::from_bytes(&file).context("the exported model does not load")?;
-    let page = report::page(&model, &metadata.certificate, &progress.losses)?;
+    let page = report::page(&model, config, &metadata.certificate, &progress.losses)?;
 
-    if let Err(miss) = config.accept(&metadata.certificate) {
+    if let Err(miss) = config.tolerance.accept(&metadata.certificate) {
         let report = destination.file("rejected.html");
         files::replace(&report, page.as_bytes())?;
-        if std::env::var("WORST").is_ok() { for c in progress.losses.chunks(progress.losses.len()/10+1) { eprint!("{:.1e} ", c.iter().sum::<f64>()/c.len() as f64) } eprintln!("{}", metadata.certificate); files::replace(&destination.file("onnx"), &file)?; }
         anyhow::bail!("{miss} (see {})", report.display());
     }
     files::replace(&destination.file("onnx"), &file)?;
@@ -60,9 +70,10 @@ pub fn train(config: &Config, destination: &Destination, bar: &ProgressBar, stop
 /// certificate, and whether it meets the tolerance in the file's own config.
 pub fn validate(path: &Path, report: &Path) -> Result<(Certificate, Result<()>)> {
     let model = Model::open(path).with_context(|| path.display().to_string())?;
-    let config = Config::parse(&model.metadata().config).context("the config stored in the model")?;
-    let certificate = certify(&model)?;
-    files::replace(report, report::page(&model, &certificate, &[])?.as_bytes())?;
-    let verdict = config.accept(&certificate);
+    let config =
+        Config::parse(&model.metadata().config).context("the config stored in the model")?;
+    let certificate = certify(&model, &config)?;
+    files::replace(report, report::page(&model, &config, &certificate, &[])?.as_bytes())?;
+    let verdict = config.tolerance.accept(&certificate);
     Ok((certificate, verdict))
 }

@@ -29,9 +29,14 @@ pub struct Progress {
 impl Progress {
     fn start(config: &Config) -> Self {
         // The tolerance is left out, so that changing it does not cost a finished run.
-        let Config { problem, seed, hidden, training, .. } = config;
+        let Config { problem, contract, seed, network, training, .. } = config;
+        let (revision, frozen) =
+            (problem.family().revision(), config.frozen.as_ref().map(|model| model.checksum()));
         Self {
-            run: format!("{problem:?} revision {} seed {seed} {hidden:?} {training:?}", problem.family().revision()),
+            run: format!(
+                "{problem:?} {contract:?} revision {revision} seed {seed} {:?} {frozen:?} {training:?}",
+                network.hidden
+            ),
             weights: config.layout().random(&mut stream(*seed, Purpose::Weights, 0)),
             optimiser_memory: Vec::new(),
             losses: Vec::new(),
@@ -45,10 +50,15 @@ impl Progress {
         }
         let read = || -> Result<Self> {
             let saved: Self = serde_json::from_slice(&std::fs::read(checkpoint)?)?;
-            ensure!(saved.run == fresh.run && saved.weights.len() == fresh.weights.len(), "it belongs to a run with other settings");
+            ensure!(
+                saved.run == fresh.run && saved.weights.len() == fresh.weights.len(),
+                "it belongs to a run with other settings"
+            );
             Ok(saved)
         };
-        read().with_context(|| format!("cannot resume from {} (--restart discards it)", checkpoint.display()))
+        read().with_context(|| {
+            format!("cannot resume from {} (--restart discards it)", checkpoint.display())
+        })
     }
 
     fn save(&self, checkpoint: &Path) -> Result<()> {
@@ -58,7 +68,12 @@ impl Progress {
 
 /// Trains to the config's last step, from the checkpoint if there is one. If `stop` is set on the
 /// way, it saves the checkpoint and fails.
-pub fn train(config: &Config, checkpoint: &Path, bar: &ProgressBar, stop: &AtomicBool) -> Result<Progress> {
+pub fn train(
+    config: &Config,
+    checkpoint: &Path,
+    bar: &ProgressBar,
+    stop: &AtomicBool,
+) -> Result<Progress> {
     let mut progress = Progress::resume_or_start(config, checkpoint)?;
     // Finds out now, not after the run, if the folder cannot be written to.
     progress.save(checkpoint)?;
@@ -70,11 +85,15 @@ pub fn train(config: &Config, checkpoint: &Path, bar: &ProgressBar, stop: &Atomi
     for step in progress.losses.len()..config.training.steps {
         if stop.load(Ordering::Relaxed) {
             progress.save(checkpoint)?;
-            bail!("interrupted at step {step}; the same command resumes from {}", checkpoint.display());
+            bail!(
+                "interrupted at step {step}; the same command resumes from {}",
+                checkpoint.display()
+            );
         }
         let rng = &mut stream(config.seed, Purpose::Training, step);
         let loss = optimiser.step(step, &mut progress.weights, &mut progress.optimiser_memory, rng);
-        if !(loss.is_finite() && progress.weights.iter().all(|&weight| (weight as f32).is_finite())) {
+        if !(loss.is_finite() && progress.weights.iter().all(|&weight| (weight as f32).is_finite()))
+        {
             std::fs::remove_file(checkpoint)?;
             bail!("training diverged at step {step}, with a loss of {loss:e}");
         }

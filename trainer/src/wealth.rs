@@ -29,19 +29,35 @@ pub fn standard_example(utility: UtilityKind) -> Investor<f64> {
 }
 
 /// Paths in antithetic pairs.
-pub fn simulate(policy: &AllocationAudit, start: Investor<f64>, paths: usize) -> Result<Vec<WealthPath>> {
+pub fn simulate(
+    policy: &AllocationAudit,
+    start: Investor<f64>,
+    paths: usize,
+) -> Result<Vec<WealthPath>> {
     let domain = &policy.problem.domain;
     let period = start.horizon / TRADES as f64;
     let path = |index: usize| {
-        let (rng, mirror) = (&mut stream(0, Purpose::Report, index / 2), if index.is_multiple_of(2) { 1.0 } else { -1.0 });
+        let (rng, mirror) = (
+            &mut stream(0, Purpose::Report, index / 2),
+            if index.is_multiple_of(2) { 1.0 } else { -1.0 },
+        );
         let (mut wealth, mut fractions) = (start.wealth, Vec::with_capacity(TRADES));
         for trade in 0..TRADES {
             let time = trade as f64 * period;
             // A path that leaves the box is given the position at the nearest point inside.
-            let asked = domain.risk_aversion_times_wealth.map_or(wealth, |range| range.clamp(start.parameter * wealth) / start.parameter);
-            let fraction = policy.learned(&Investor { wealth: asked, horizon: domain.horizon.clamp(start.horizon - time), ..start })?;
-            let (drift, vol) = (start.rate + fraction * (start.drift - start.rate), fraction * start.vol);
-            wealth *= ((drift - 0.5 * vol * vol) * period + vol * period.sqrt() * mirror * normal(rng)).exp();
+            let asked = domain
+                .risk_aversion_times_wealth
+                .map_or(wealth, |range| range.clamp(start.parameter * wealth) / start.parameter);
+            let fraction = policy.learned(&Investor {
+                wealth: asked,
+                horizon: domain.horizon.clamp(start.horizon - time),
+                ..start
+            })?;
+            let (drift, vol) =
+                (start.rate + fraction * (start.drift - start.rate), fraction * start.vol);
+            wealth *= ((drift - 0.5 * vol * vol) * period
+                + vol * period.sqrt() * mirror * normal(rng))
+            .exp();
             fractions.push((time, fraction));
         }
         Ok(WealthPath { fractions, terminal: wealth })
@@ -53,5 +69,9 @@ pub fn simulate(policy: &AllocationAudit, start: Investor<f64>, paths: usize) ->
 pub fn mean_and_deviation(paths: &[WealthPath]) -> (f64, f64) {
     let count = paths.len() as f64;
     let mean = paths.iter().map(|path| path.terminal).sum::<f64>() / count;
-    (mean, (paths.iter().map(|path| (path.terminal - mean).powi(2)).sum::<f64>() / (count - 1.0)).sqrt())
+    (
+        mean,
+        (paths.iter().map(|path| (path.terminal - mean).powi(2)).sum::<f64>() / (count - 1.0))
+            .sqrt(),
+    )
 }

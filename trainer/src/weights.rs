@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use bsnn::model::Dense;
+use bsnn::model::{Dense, Weights};
 use burn::tensor::{Tensor, TensorData};
 use rand::Rng;
 use rand_distr::{Distribution, StandardNormal};
 
-use crate::graph::device;
+use crate::graph::{Depth, device};
 
 /// One layer as Burn tensors.
 pub struct LayerTensors {
@@ -28,13 +28,17 @@ pub struct Span {
     pub bias: Range<usize>,
 }
 
-/// The layers of a dense network.
+/// The layers of a dense network, and of the frozen one that it builds on.
 #[derive(Clone)]
-pub struct Layout(pub Vec<Span>);
+pub struct Layout {
+    /// The layers that are trained.
+    pub spans: Vec<Span>,
+    frozen: Vec<Dense>,
+}
 
 impl Layout {
     /// A network of this shape, with hidden layers of these widths.
-    pub fn new((mut inputs, outputs): (usize, usize), hidden: &[usize]) -> Self {
+    pub fn new((mut inputs, outputs): (usize, usize), hidden: &[usize], frozen: &[Dense]) -> Self {
         let mut start = 0;
         let span = |&outputs: &usize| {
             let middle = start + inputs * outputs;
@@ -42,18 +46,23 @@ impl Layout {
             (start, inputs) = (span.bias.end, outputs);
             span
         };
-        Self(hidden.iter().chain([&outputs]).map(span).collect())
+        Self { spans: hidden.iter().chain([&outputs]).map(span).collect(), frozen: frozen.to_vec() }
+    }
+
+    /// How many layers there are.
+    pub fn depth(&self) -> Depth {
+        Depth { layers: self.spans.len(), frozen: self.frozen.len() }
     }
 
     /// How many weights and biases there are.
     pub fn count(&self) -> usize {
-        self.0.last().map_or(0, |span| span.bias.end)
+        self.spans.last().map_or(0, |span| span.bias.end)
     }
 
     /// Starting weights. The last layer is small, so training starts from the family's own guess.
     pub fn random(&self, rng: &mut impl Rng) -> Vec<f64> {
         let mut flat = Vec::with_capacity(self.count());
-        for span in &self.0 {
+        for span in &self.spans {
             let (gain, bias) = if span.bias.end == self.count() { (0.05, 0.0) } else { (1.0, 0.3) };
             let deviation = gain * (span.outputs as f64 / span.weights.len() as f64).sqrt();
             for index in span.weights.start..span.bias.end {
@@ -66,14 +75,35 @@ impl Layout {
 
     /// The layers as tensors.
     pub fn tensors(&self, flat: &[f64]) -> Vec<LayerTensors> {
-        let matrix = |values: &[f64], columns| Tensor::from_data(TensorData::new(values.to_vec(), [values.len() / columns, columns]), device());
-        let layer = |span: &Span| LayerTensors { weights: matrix(&flat[span.weights.clone()], span.outputs), bias: matrix(&flat[span.bias.clone()], span.outputs) };
-        self.0.iter().map(layer).collect()
+        let matrix = |values: &[f64], columns| {
+            Tensor::from_data(
+                TensorData::new(values.to_vec(), [values.len() / columns, columns]),
+                device(),
+            )
+        };
+        let layer = |span: &Span| LayerTensors {
+            weights: matrix(&flat[span.weights.clone()], span.outputs),
+            bias: matrix(&flat[span.bias.clone()], span.outputs),
+        };
+        let widened = |values: &[f32], columns| {
+            matrix(&values.iter().map(|&value| f64::from(value)).collect::<Vec<_>>(), columns)
+        };
+        let frozen = |Dense { weights, bias }: &Dense| LayerTensors {
+            weights: widened(weights, bias.len()),
+            bias: widened(bias, bias.len()),
+        };
+        self.spans.iter().map(layer).chain(self.frozen.iter().map(frozen)).collect()
     }
 
     /// The layers in f32, as they are served.
-    pub fn rounded(&self, flat: &[f64]) -> Vec<Dense> {
-        let round = |range: &Range<usize>| flat[range.clone()].iter().map(|&weight| weight as f32).collect();
-        self.0.iter().map(|span| Dense { weights: round(&span.weights), bias: round(&span.bias) }).collect()
+    pub fn rounded(&self, flat: &[f64]) -> Weights {
+        let round = |range: &Range<usize>| {
+            flat[range.clone()].iter().map(|&weight| weight as f32).collect()
+        };
+        let layers = self
+            .spans
+            .iter()
+            .map(|span| Dense { weights: round(&span.weights), bias: round(&span.bias) });
+        Weights { layers: layers.collect(), frozen: self.frozen.clone() }
     }
 }

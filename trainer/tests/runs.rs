@@ -54,7 +54,11 @@ fn errors(output: &Output) -> String {
 fn with(config: &str, line: &str) -> String {
     let key = line.split_inclusive('=').next().unwrap();
     assert!(config.lines().any(|old| old.starts_with(key)), "no {key}");
-    config.lines().map(|old| if old.starts_with(key) { line } else { old }).collect::<Vec<_>>().join("\n")
+    config
+        .lines()
+        .map(|old| if old.starts_with(key) { line } else { old })
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 #[test]
@@ -68,13 +72,18 @@ fn the_textbook_case_trains_and_validates_and_its_report_stands_alone() {
 
     let output = workshop.command("validate", &workshop.file("onnx")).output().unwrap();
     assert!(output.status.success(), "{}", errors(&output));
-    assert!(String::from_utf8_lossy(&output.stdout).contains(&model.metadata().certificate.to_string()));
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains(&model.metadata().certificate.to_string())
+    );
     assert!(workshop.file("validation.html").exists() && !workshop.file("checkpoint").exists());
 }
 
 #[test]
 fn three_seeds_each_meet_the_european_tolerance_over_the_whole_box() {
-    let train = |seed| Workshop::new().train(&with(include_str!("../../models/european.toml"), &format!("seed = {seed}")));
+    let train = |seed| {
+        Workshop::new()
+            .train(&with(include_str!("../../models/european.toml"), &format!("seed = {seed}")))
+    };
     let [first, second, third] = [11, 12, 13].map(train);
     assert!(first.weights() != second.weights() && second.weights() != third.weights());
 }
@@ -89,13 +98,24 @@ fn an_interrupted_run_resumes_to_the_same_bytes_on_any_number_of_threads() {
         std::thread::yield_now();
     }
     std::thread::sleep(std::time::Duration::from_millis(50));
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", running.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", running.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
     let message = errors(&running.wait_with_output().unwrap());
     assert!(message.contains("interrupted at step") && !broken.file("onnx").exists(), "{message}");
 
     assert!(broken.refusal(&with(&config, "seed = 2")).contains("other settings"));
-    assert!(broken.training(&config).env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
-    assert_eq!(unbroken.train(&config).checksum(), Model::open(broken.file("onnx")).unwrap().checksum());
+    assert!(
+        broken.training(&config).env("RAYON_NUM_THREADS", "1").output().unwrap().status.success()
+    );
+    assert_eq!(
+        unbroken.train(&config).checksum(),
+        Model::open(broken.file("onnx")).unwrap().checksum()
+    );
 }
 
 #[test]
@@ -105,7 +125,8 @@ fn a_run_that_misses_or_diverges_leaves_the_earlier_model() {
     let message = workshop.refusal(&with(TEXTBOOK, "steps = 2"));
     assert!(message.contains("price.max") && workshop.file("rejected.html").exists(), "{message}");
     fs::remove_file(workshop.file("checkpoint")).unwrap();
-    let message = workshop.refusal(&LOG_UTILITY.replace("[training]", "[training]\nlearning_rate = 1e60"));
+    let message =
+        workshop.refusal(&LOG_UTILITY.replace("[training]", "[training]\nlearning_rate = 1e60"));
     assert!(message.contains("diverged"), "{message}");
     assert_eq!(fs::read(workshop.file("onnx")).unwrap(), b"earlier");
 }
@@ -120,9 +141,19 @@ fn a_write_that_is_cut_short_leaves_the_earlier_model() {
         fs::write(workshop.file("onnx"), "earlier").unwrap();
         let training = workshop.training(&with(&with(TEXTBOOK, "steps = 60"), "price.max = 1e-3"));
         let mut limited = Command::new("sh");
-        limited.args(["-c", &format!("{prelude} ulimit -c 0; ulimit -f 16; exec \"$@\""), "sh"]).arg(training.get_program()).args(training.get_args());
+        limited
+            .args(["-c", &format!("{prelude} ulimit -c 0; ulimit -f 16; exec \"$@\""), "sh"])
+            .arg(training.get_program())
+            .args(training.get_args());
         let output = limited.output().unwrap();
-        assert!(if killed { output.status.code().is_none() } else { errors(&output).contains("model.onnx") }, "{output:?}");
+        assert!(
+            if killed {
+                output.status.code().is_none()
+            } else {
+                errors(&output).contains("model.onnx")
+            },
+            "{output:?}"
+        );
         assert_eq!(fs::read(workshop.file("onnx")).unwrap(), b"earlier");
     }
 }
@@ -132,7 +163,17 @@ fn a_config_can_allow_short_sales_and_leverage() {
     let config = LOG_UTILITY.replace("fraction = [0.0, 1.0]", "fraction = [-1.0, 2.0]");
     let engine = Engine::without_models().with_model(Workshop::new().train(&config));
     for (drift, expected) in [(-0.05, -1.0), (-0.02, -0.5), (0.06, 1.5), (0.2, 2.0)] {
-        let fraction = engine.allocate(&Investor { utility: Utility::Log, wealth: 1.0, horizon: 1.0, drift, vol: 0.2, rate: 0.0 }).unwrap().fraction;
+        let fraction = engine
+            .allocate(&Investor {
+                utility: Utility::Log,
+                wealth: 1.0,
+                horizon: 1.0,
+                drift,
+                vol: 0.2,
+                rate: 0.0,
+            })
+            .unwrap()
+            .fraction;
         assert!((fraction - expected).abs() < 0.03, "{fraction} at drift {drift}");
     }
 }
@@ -144,7 +185,10 @@ fn a_bad_config_is_refused_by_name() {
         (TEXTBOOK.replace("dividend_yield", "dividend_yeild"), "dividend_yeild"),
         (TEXTBOOK.replace("price.max", "prize.max"), "tolerance.prize"),
         (TEXTBOOK.replace("price.max", "price.worst"), "worst"),
-        (TEXTBOOK.replace("[training]", "[training]\nlearning_rate = 0.1"), "training.learning_rate"),
+        (
+            TEXTBOOK.replace("[training]", "[training]\nlearning_rate = 0.1"),
+            "training.learning_rate",
+        ),
         (LOG_UTILITY.replace("[box]", "[box]\nexponent = [0.0, 0.5]"), "box.exponent"),
         (with(TEXTBOOK, "family = \"bermudan\""), "bermudan"),
         (with(TEXTBOOK, "vol = [0.4, 0.2]"), "box.vol"),
@@ -165,7 +209,104 @@ fn each_shipped_model_was_trained_by_the_config_beside_it_and_meets_it() {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../models").join(family.name());
         let config = trainer::config::Config::open(&path.with_extension("toml")).unwrap();
         let model = Model::open(path.with_extension("onnx")).unwrap();
-        assert_eq!((&model.metadata().config, model.metadata().seed), (&config.text, config.seed), "{family}");
-        config.accept(&model.metadata().certificate).unwrap();
+        assert_eq!(
+            (&model.metadata().config, model.metadata().seed),
+            (&config.text, config.seed),
+            "{family}"
+        );
+        config.tolerance.accept(&model.metadata().certificate).unwrap();
     }
+}
+
+#[test]
+fn the_hedging_examples_meet_their_tolerances_and_are_served_by_the_same_call() {
+    let one = Workshop::new().train(include_str!("../../examples/one_contract.toml"));
+    assert!(one.metadata().certificate.errors["excess"].max < 0.02);
+
+    let workshop = Workshop::new();
+    let engine = Engine::without_models()
+        .with_model(workshop.train(include_str!("../../examples/heston_shortfall.toml")));
+    assert!(fs::read_to_string(workshop.file("html")).unwrap().contains("whalley_wilmott"));
+    let (option_type, variance) = (bsnn::OptionType::Call, 0.04);
+    let hedger = bsnn::Hedger {
+        option_type,
+        spot: 100.0,
+        strike: 100.0,
+        expiry: 0.1,
+        vol: 0.0,
+        variance,
+        rate: 0.0,
+        cost: 0.002,
+        risk_aversion: 0.0,
+        rebalance: 0.004,
+        quantity: -50.0,
+        position: 0.0,
+    };
+    assert!((10.0..30.0).contains(&engine.hedge(&hedger).unwrap().target));
+    assert_ne!(engine.hedge(&hedger), engine.hedge(&bsnn::Hedger { variance: 0.09, ..hedger }));
+    assert_eq!(
+        engine.hedge(&bsnn::Hedger { vol: 0.2, ..hedger }),
+        Err(bsnn::Error::PolicyReadsVariance)
+    );
+}
+
+#[test]
+fn a_mean_variance_policy_trains_over_a_box() {
+    let mut config =
+        include_str!("../../models/hedging.toml").split("[tolerance]").next().unwrap().to_owned();
+    for line in [
+        "measure = \"mean_variance\"",
+        "trades = [0, 8]",
+        "cost = [0.003, 0.006]",
+        "aversion = [5, 10]",
+        "hidden = [8, 8]",
+        "steps = 200",
+        "points = 4",
+        "paths = 200",
+    ] {
+        config = with(&config, line);
+    }
+    let model = Workshop::new().train(&format!("{config}\n[tolerance]\nfriction_ratio.mean = 1.0"));
+    assert!(model.metadata().certificate.errors["friction_ratio"].mean > 0.1);
+}
+
+/// A few steps of each remaining equation, in a narrow box, which is enough to see it learn.
+#[test]
+fn the_american_and_heston_equations_train() {
+    let shrink = |config: &str, lines: &[&str], limit: &str| {
+        let common = [
+            "hidden = [8, 8]",
+            "steps = 60",
+            "points = 800",
+            "expiry = [0.2, 0.5]",
+            "rate = [0.04, 0.06]",
+            "dividend_yield = [0.0, 0.02]",
+        ];
+        let config = common
+            .iter()
+            .chain(lines)
+            .fold(config.split("[tolerance]").next().unwrap().to_owned(), |config, line| {
+                with(&config, line)
+            });
+        format!("{config}\n[tolerance]\nprice.rms = {limit}")
+    };
+    Workshop::new().train(&shrink(
+        include_str!("../../models/american.toml"),
+        &["vol = [0.2, 0.3]"],
+        "2e-5",
+    ));
+    let narrow = [
+        "variance = [0.04, 0.09]",
+        "long_variance = [0.04, 0.09]",
+        "vol_of_vol = [0.3, 0.4]",
+        "mean_reversion = [1.0, 2.0]",
+        "correlation = [-0.6, -0.4]",
+    ];
+    let workshop = Workshop::new();
+    workshop.train(&shrink(include_str!("../../models/heston_european.toml"), &narrow, "1e-4"));
+    fs::rename(workshop.file("onnx"), workshop.file("base")).unwrap();
+    let american =
+        with(include_str!("../../models/heston_american.toml"), "european = \"model.base\"");
+    assert!(workshop.refusal(&american).contains("does not cover"));
+    workshop.train(&shrink(&american, &narrow, "2e-4"));
 }

@@ -20,7 +20,11 @@ columns! { COLUMNS after 0;
     RATE = Column::new("rate", Kind::RATE, "The interest rate on cash"),
 }
 
-const UTILITIES: [(&str, UtilityKind); 3] = [("log", UtilityKind::Log), ("power", UtilityKind::Power), ("exponential", UtilityKind::Exponential)];
+const UTILITIES: [(&str, UtilityKind); 3] = [
+    ("log", UtilityKind::Log),
+    ("power", UtilityKind::Power),
+    ("exponential", UtilityKind::Exponential),
+];
 
 pub fn command() -> Command {
     file_command("allocate", "Append the fraction of wealth to hold in the stock", [], COLUMNS)
@@ -33,7 +37,10 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
 
 fn investor(row: &Row<'_>) -> Result<Investor, Fault> {
     let kind = row.word(UTILITY, &UTILITIES)?;
-    for (column, user, error) in [(EXPONENT, UtilityKind::Power, Error::UnusedExponent), (RISK_AVERSION, UtilityKind::Exponential, Error::UnusedRiskAversion)] {
+    for (column, user, error) in [
+        (EXPONENT, UtilityKind::Power, Error::UnusedExponent),
+        (RISK_AVERSION, UtilityKind::Exponential, Error::UnusedRiskAversion),
+    ] {
         // A flag's value is for the rows that need it; a row's own is a sign of the wrong utility.
         if kind != user && row.is_written(column) && row.number(column)? != 0.0 {
             return Err(row.refusal(error));
@@ -42,9 +49,18 @@ fn investor(row: &Row<'_>) -> Result<Investor, Fault> {
     let utility = match kind {
         UtilityKind::Log => Utility::Log,
         UtilityKind::Power => Utility::Power { exponent: row.number(EXPONENT)? },
-        UtilityKind::Exponential => Utility::Exponential { risk_aversion: row.number(RISK_AVERSION)? },
+        UtilityKind::Exponential => {
+            Utility::Exponential { risk_aversion: row.number(RISK_AVERSION)? }
+        }
     };
-    Ok(Investor { utility, wealth: row.number(WEALTH)?, horizon: row.number(HORIZON)?, drift: row.number(DRIFT)?, vol: row.number(VOL)?, rate: row.number(RATE)? })
+    Ok(Investor {
+        utility,
+        wealth: row.number(WEALTH)?,
+        horizon: row.number(HORIZON)?,
+        drift: row.number(DRIFT)?,
+        vol: row.number(VOL)?,
+        rate: row.number(RATE)?,
+    })
 }
 
 struct Allocating(Engine);
@@ -57,7 +73,12 @@ impl Job for Allocating {
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
         let investors = answers.read(rows, investor);
         self.0.allocate_each(investors.into_iter(), |row, allocation| {
-            answers.record(rows, row, allocation.map(|allocation| [allocation.fraction, allocation.amount].map(Value::Number)));
+            answers.record(
+                rows,
+                row,
+                allocation
+                    .map(|allocation| [allocation.fraction, allocation.amount].map(Value::Number)),
+            );
         });
     }
 }

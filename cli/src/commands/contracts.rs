@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bsnn::{Contract, Dividend, Exercise, Market, OptionType};
+use bsnn::{Contract, Dividend, Exercise, Heston, Market, OptionType};
 
 use super::columns;
 use crate::table::{Column, Fault, Kind, Row};
@@ -21,31 +21,60 @@ columns! { COLUMNS after 0;
         .optional(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount"]),
 }
 
-pub const OPTION_TYPES: [(&str, OptionType); 4] = [("call", OptionType::Call), ("put", OptionType::Put), ("C", OptionType::Call), ("P", OptionType::Put)];
-const EXERCISES: [(&str, Exercise); 4] = [("european", Exercise::European), ("american", Exercise::American), ("E", Exercise::European), ("A", Exercise::American)];
+pub const OPTION_TYPES: [(&str, OptionType); 4] = [
+    ("call", OptionType::Call),
+    ("put", OptionType::Put),
+    ("C", OptionType::Call),
+    ("P", OptionType::Put),
+];
+const EXERCISES: [(&str, Exercise); 4] = [
+    ("european", Exercise::European),
+    ("american", Exercise::American),
+    ("E", Exercise::European),
+    ("A", Exercise::American),
+];
 
 /// A row's option. Its dividends lie in a list that many rows share.
 #[derive(Clone)]
 pub struct Terms {
     contract: Contract,
     pub market: Market<'static>,
+    pub heston: Option<Heston>,
     dividends: Range<usize>,
 }
 
 impl Terms {
     #[inline]
     pub fn read(row: &Row<'_>, dividends: &mut Vec<Dividend>) -> Result<Self, Fault> {
-        let (option_type, exercise) = (row.word(TYPE, &OPTION_TYPES)?, row.word(EXERCISE, &EXERCISES)?);
+        let (option_type, exercise) =
+            (row.word(TYPE, &OPTION_TYPES)?, row.word(EXERCISE, &EXERCISES)?);
         let spot = row.number(SPOT)?;
-        let contract = Contract { option_type, exercise, strike: row.number(STRIKE)?, expiry: row.number(EXPIRY)? };
-        let market = Market { spot, rate: row.number(RATE)?, dividend_yield: row.number_or(DIVIDEND_YIELD, 0.0)?, ..Market::default() };
+        let contract = Contract {
+            option_type,
+            exercise,
+            strike: row.number(STRIKE)?,
+            expiry: row.number(EXPIRY)?,
+        };
+        let market = Market {
+            spot,
+            rate: row.number(RATE)?,
+            dividend_yield: row.number_or(DIVIDEND_YIELD, 0.0)?,
+            ..Market::default()
+        };
         let first = dividends.len();
         row.dividends(DIVIDENDS, dividends)?;
-        Ok(Self { contract, market, dividends: first..dividends.len() })
+        Ok(Self { contract, market, heston: None, dividends: first..dividends.len() })
     }
 
     #[inline]
-    pub fn with<'a>(&self, dividends: &'a [Dividend]) -> (Contract, Market<'a>) {
-        (self.contract, Market { dividends: &dividends[self.dividends.clone()], ..self.market })
+    pub fn with<'a>(&'a self, dividends: &'a [Dividend]) -> (Contract, Market<'a>) {
+        (
+            self.contract,
+            Market {
+                heston: self.heston.as_ref(),
+                dividends: &dividends[self.dividends.clone()],
+                ..self.market
+            },
+        )
     }
 }

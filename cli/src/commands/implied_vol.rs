@@ -1,6 +1,6 @@
 //! `bsnn implied-vol`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use bsnn::{Engine, Error};
 use clap::{ArgMatches, Command};
 
@@ -20,14 +20,21 @@ fn all_columns() -> Vec<Column> {
 }
 
 pub fn command() -> Command {
-    file_command("implied-vol", "Append the vol that gives each price", [solver_flag()], &all_columns())
+    file_command(
+        "implied-vol",
+        "Append the vol that gives each price",
+        [solver_flag()],
+        &all_columns(),
+    )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let engine = engine(matches)?;
     let table = Table::open(matches, &all_columns())?;
     let two_sided = table.layout.has(BID) && table.layout.has(ASK);
-    ensure!(two_sided || table.layout.has(PRICE), "{}, or give both bid and ask", table::missing(&all_columns()[PRICE]));
+    if !two_sided {
+        table.layout.require(PRICE).context("each row needs a price, or a bid and an ask")?;
+    }
     table::append(table, &Inverting { engine, two_sided })
 }
 
@@ -72,18 +79,30 @@ impl Job for Inverting {
 
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
         let mut dividends = Vec::new();
-        let chain = answers.read(rows, |row| Ok((Terms::read(row, &mut dividends)?, self.prices(row)?)));
+        let chain =
+            answers.read(rows, |row| Ok((Terms::read(row, &mut dividends)?, self.prices(row)?)));
         let quotes = |side: usize| {
             let dividends = &dividends;
-            chain.iter().map(move |quote| match quote.as_ref().ok().and_then(|(terms, prices)| Some((terms, prices[side]?))) {
-                Some((terms, price)) => (Ok(terms.with(dividends)), price),
-                None => (Err(Error::InvalidPrice), 0.0),
+            chain.iter().map(move |quote| {
+                match quote.as_ref().ok().and_then(|(terms, prices)| Some((terms, prices[side]?))) {
+                    Some((terms, price)) => (Ok(terms.with(dividends)), price),
+                    None => (Err(Error::InvalidPrice), 0.0),
+                }
             })
         };
-        self.engine.implied_vol_each(quotes(0), |row, vol| answers.record(rows, row, vol.map(|vol| [Value::Number(vol)])));
+        self.engine.implied_vol_each(quotes(0), |row, vol| {
+            answers.record(rows, row, vol.map(|vol| [Value::Number(vol)]))
+        });
         for side in (1..3).filter(|_| self.two_sided) {
             self.engine.implied_vol_each(quotes(side), |row, vol| {
-                answers.set(row, 2 * side - 1, [vol.map_or(Value::Empty, Value::Number), vol.map_or_else(side_status, |_| "ok").into()]);
+                answers.set(
+                    row,
+                    2 * side - 1,
+                    [
+                        vol.map_or(Value::Empty, Value::Number),
+                        vol.map_or_else(side_status, |_| "ok").into(),
+                    ],
+                );
             });
         }
     }

@@ -12,34 +12,67 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use crate::Outcome;
 
 pub fn command() -> Command {
-    let models = Arg::new("models").value_name("MODEL").num_args(1..).value_parser(value_parser!(PathBuf));
+    let models =
+        Arg::new("models").value_name("MODEL").num_args(1..).value_parser(value_parser!(PathBuf));
     Command::new("inspect")
         .about("Check model files, and show their boxes and certificates")
-        .arg(models.help("A model file, or the family of a shipped model; if none, every shipped model"))
-        .arg(Arg::new("model").long("model").value_name("FILE").action(ArgAction::Append).value_parser(value_parser!(PathBuf)).help("The same as MODEL"))
-        .arg(Arg::new("json").long("json").action(ArgAction::SetTrue).help("Write one JSON object for each model, with its training config"))
+        .arg(
+            models.help(
+                "A model file, or the family of a shipped model; if none, every shipped model",
+            ),
+        )
+        .arg(
+            Arg::new("model")
+                .long("model")
+                .value_name("FILE")
+                .action(ArgAction::Append)
+                .value_parser(value_parser!(PathBuf))
+                .help("The same as MODEL"),
+        )
+        .arg(
+            Arg::new("json")
+                .long("json")
+                .action(ArgAction::SetTrue)
+                .help("Write one JSON object for each model, with its training config"),
+        )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let open = |path: &PathBuf| match path.to_str().and_then(Family::named).filter(|_| !path.exists()) {
-        Some(family) => Ok(Model::shipped(family)),
-        None => Model::open(path).map(Arc::new).with_context(|| path.display().to_string()),
-    };
-    let paths = ["models", "model"].into_iter().filter_map(|name| matches.get_many::<PathBuf>(name)).flatten();
+    let open =
+        |path: &PathBuf| match path.to_str().and_then(Family::named).filter(|_| !path.exists()) {
+            Some(family) => Ok(Model::shipped(family)),
+            None => Model::open(path).map(Arc::new).with_context(|| path.display().to_string()),
+        };
+    let paths = ["models", "model"]
+        .into_iter()
+        .filter_map(|name| matches.get_many::<PathBuf>(name))
+        .flatten();
     let mut models = paths.map(open).collect::<Result<Vec<_>>>()?;
     if models.is_empty() {
         models.extend(Family::ALL.map(Model::shipped));
     }
-    let describe = |model: &Arc<Model>| if matches.get_flag("json") { model.to_json() } else { summary(model) };
+    let describe = |model: &Arc<Model>| {
+        if matches.get_flag("json") { model.to_json() } else { summary(model) }
+    };
     writeln!(std::io::stdout(), "{}", models.iter().map(describe).collect::<Vec<_>>().join("\n"))?;
     Ok(Outcome::AllGood)
 }
 
 fn summary(model: &Model) -> String {
     let (metadata, family) = (model.metadata(), model.family());
-    let widths = model.weights().iter().map(|layer| format!("-{}", layer.bias.len())).collect::<String>();
-    let weights: usize = model.weights().iter().map(|layer| layer.weights.len() + layer.bias.len()).sum();
-    let ranges = model.ranges().into_iter().map(|(name, range)| format!("  {name:<28} {} to {}\n", range.low, range.high)).collect::<String>();
+    let widths = model
+        .weights()
+        .layers
+        .iter()
+        .map(|layer| format!("-{}", layer.bias.len()))
+        .collect::<String>();
+    let weights: usize =
+        model.weights().layers.iter().map(|layer| layer.weights.len() + layer.bias.len()).sum();
+    let ranges = model
+        .ranges()
+        .into_iter()
+        .map(|(name, range)| format!("  {name:<28} {} to {}\n", range.low, range.high))
+        .collect::<String>();
     let text = format!(
         "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\nbox\n{ranges}certificate: {}",
         family.revision(),

@@ -1,7 +1,11 @@
 //! The subcommands.
 
 mod allocate;
+mod backtest;
+mod calibrate;
 mod contracts;
+mod hedge;
+mod history;
 mod implied_vol;
 mod inspect;
 mod price;
@@ -18,7 +22,15 @@ use crate::table::{Column, Options};
 type Run = fn(&ArgMatches) -> Result<Outcome>;
 
 fn all() -> Vec<(Command, Run)> {
-    vec![(price::command(), price::run), (implied_vol::command(), implied_vol::run), (allocate::command(), allocate::run), (inspect::command(), inspect::run)]
+    vec![
+        (price::command(), price::run),
+        (implied_vol::command(), implied_vol::run),
+        (allocate::command(), allocate::run),
+        (calibrate::command(), calibrate::run),
+        (hedge::command(), hedge::run),
+        (backtest::command(), backtest::run),
+        (inspect::command(), inspect::run),
+    ]
 }
 
 pub fn interface() -> Command {
@@ -33,19 +45,42 @@ pub fn interface() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let (name, matches) = matches.subcommand().context("no command")?;
-    let (_, run) = all().into_iter().find(|(command, _)| command.get_name() == name).context("unknown command")?;
+    let (_, run) = all()
+        .into_iter()
+        .find(|(command, _)| command.get_name() == name)
+        .context("unknown command")?;
     run(matches)
 }
 
 /// A command that reads a file with these columns and takes `--model`, after its own `flags`.
-fn file_command(name: &'static str, about: &'static str, flags: impl IntoIterator<Item = Arg>, columns: &[Column]) -> Command {
-    let model = Arg::new("model").long("model").value_name("FILE").value_parser(value_parser!(PathBuf)).action(ArgAction::Append);
-    Options::attach(Command::new(name).about(about).arg(model.help("Use this model in place of the shipped one of its family")).args(flags), columns)
+fn file_command(
+    name: &'static str,
+    about: &'static str,
+    flags: impl IntoIterator<Item = Arg>,
+    columns: &[Column],
+) -> Command {
+    let model = Arg::new("model")
+        .long("model")
+        .value_name("FILE")
+        .value_parser(value_parser!(PathBuf))
+        .action(ArgAction::Append);
+    Options::attach(
+        Command::new(name)
+            .about(about)
+            .arg(model.help("Use this model in place of the shipped one of its family"))
+            .args(flags),
+        columns,
+    )
 }
 
 fn solver_flag() -> Arg {
     let help = "Use the solvers only where no network is certified, in place of the networks, or not at all";
-    Arg::new("solver").long("solver").value_name("WHEN").value_parser(["when-needed", "always", "never"]).default_value("when-needed").help(help)
+    Arg::new("solver")
+        .long("solver")
+        .value_name("WHEN")
+        .value_parser(["when-needed", "always", "never"])
+        .default_value("when-needed")
+        .help(help)
 }
 
 /// The engine that `--model` and `--solver` ask for.
@@ -53,15 +88,21 @@ fn engine(matches: &ArgMatches) -> Result<Engine> {
     let (mut engine, mut replaced) = (Engine::new(), Vec::new());
     for path in matches.get_many::<PathBuf>("model").into_iter().flatten() {
         let model = Model::open(path).with_context(|| path.display().to_string())?;
-        ensure!(!replaced.contains(&model.family()), "--model is given twice for the {} family", model.family());
+        ensure!(
+            !replaced.contains(&model.family()),
+            "--model is given twice for the {} family",
+            model.family()
+        );
         replaced.push(model.family());
         engine = engine.with_model(model);
     }
-    Ok(engine.with_solver_use(match matches.try_get_one::<String>("solver").ok().flatten().map(String::as_str) {
-        Some("always") => SolverUse::Always,
-        Some("never") => SolverUse::Never,
-        _ => SolverUse::WhenNeeded,
-    }))
+    Ok(engine.with_solver_use(
+        match matches.try_get_one::<String>("solver").ok().flatten().map(String::as_str) {
+            Some("always") => SolverUse::Always,
+            Some("never") => SolverUse::Never,
+            _ => SolverUse::WhenNeeded,
+        },
+    ))
 }
 
 /// Declares a command's columns, and a constant for each one's place after those of a shared list.

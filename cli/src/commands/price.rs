@@ -1,7 +1,7 @@
 //! `bsnn price`.
 
-use anyhow::{Result, ensure};
-use bsnn::{Engine, Greeks};
+use anyhow::{Context, Result};
+use bsnn::{Engine, Greeks, Heston};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::contracts::{self, Terms};
@@ -10,39 +10,100 @@ use crate::Outcome;
 use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
 
 columns! { OWN after contracts::COLUMNS.len();
-    VOL = Column::new("vol", Kind::VOL, "The Black-Scholes volatility: 0.2 or 20%"),
+    VOL = Column::new("vol", Kind::VOL, "The Black-Scholes volatility: 0.2 or 20%").optional(&[]),
+    VARIANCE = Column::new("variance", Kind::Number, "Heston's variance now; the five parameters take the place of vol").optional(&[]),
+    MEAN_REVERSION = Column::new("mean_reversion", Kind::Number, "Heston's speed of mean reversion").flag("mean-reversion").optional(&[]),
+    LONG_VARIANCE = Column::new("long_variance", Kind::Number, "Heston's long-run variance").flag("long-variance").optional(&[]),
+    VOL_OF_VOL = Column::new("vol_of_vol", Kind::VOL, "Heston's vol of vol").flag("vol-of-vol").optional(&[]),
+    CORRELATION = Column::new("correlation", Kind::Number, "Heston's correlation").optional(&[]),
     QUANTITY = Column::new("quantity", Kind::Number, "Contracts held, negative if short; adds position Greeks and totals").optional(&[]),
     MULTIPLIER = Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if the column is absent").optional(&[]),
 }
+
+const HESTON: [usize; 5] = [VARIANCE, MEAN_REVERSION, LONG_VARIANCE, VOL_OF_VOL, CORRELATION];
 
 fn all_columns() -> Vec<Column> {
     [contracts::COLUMNS, OWN].concat()
 }
 
 pub fn command() -> Command {
-    let boundary = Arg::new("boundary").long("boundary").action(ArgAction::SetTrue).help("Also append each American's exercise boundary, where it has a single one");
-    file_command("price", "Append prices and Greeks", [solver_flag(), boundary], &all_columns())
+    let boundary = Arg::new("boundary")
+        .long("boundary")
+        .action(ArgAction::SetTrue)
+        .help("Also append each American's exercise boundary, where it has a single one");
+    let sensitivities = Arg::new("sensitivities")
+        .long("sensitivities")
+        .action(ArgAction::SetTrue)
+        .help("Also append each Heston price's derivatives against the five parameters");
+    file_command(
+        "price",
+        "Append prices and Greeks",
+        [solver_flag(), boundary, sensitivities],
+        &all_columns(),
+    )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let engine = engine(matches)?;
     let table = Table::open(matches, &all_columns())?;
     let positions = table.layout.has(QUANTITY);
-    ensure!(positions || !table.layout.has(MULTIPLIER), "there is a multiplier, but {}", table::missing(&all_columns()[QUANTITY]));
-    table::append(table, &Pricing { engine, positions, boundary: matches.get_flag("boundary") })
+    if table.layout.has(MULTIPLIER) {
+        table.layout.require(QUANTITY).context("a multiplier needs a quantity")?;
+    }
+    let sensitivities = matches.get_flag("sensitivities");
+    let heston = sensitivities
+        || HESTON.iter().any(|&column| {
+            table.layout.has(column) && (column != VARIANCE || !table.layout.has(VOL))
+        });
+    if heston { &HESTON[..] } else { &[VOL] }
+        .iter()
+        .try_for_each(|&column| table.layout.require(column))?;
+    table::append(
+        table,
+        &Pricing {
+            engine,
+            heston,
+            positions,
+            boundary: matches.get_flag("boundary"),
+            sensitivities,
+        },
+    )
 }
 
 struct Pricing {
     engine: Engine,
+    /// Whether the file has Heston's columns.
+    heston: bool,
     positions: bool,
     boundary: bool,
+    sensitivities: bool,
 }
 
 impl Pricing {
     /// The row's option, and how many shares it is on.
-    fn read(&self, row: &Row<'_>, dividends: &mut Vec<bsnn::Dividend>) -> Result<(Terms, f64), Fault> {
+    fn read(
+        &self,
+        row: &Row<'_>,
+        dividends: &mut Vec<bsnn::Dividend>,
+    ) -> Result<(Terms, f64), Fault> {
         let mut terms = Terms::read(row, dividends)?;
-        terms.market.vol = row.number(VOL)?;
+        // In a mixed book a row with a vol is Black-Scholes, unless it has parameters too: the engine refuses that.
+        if self.heston
+            && (row.text(VOL).is_empty() || HESTON.iter().any(|&column| row.is_written(column)))
+        {
+            let [variance, mean_reversion, long_variance, vol_of_vol, correlation] =
+                HESTON.map(|column| row.number(column));
+            terms.heston = Some(Heston::from_array([
+                variance?,
+                mean_reversion?,
+                long_variance?,
+                vol_of_vol?,
+                correlation?,
+            ]));
+            terms.market.vol = if row.is_written(VOL) { row.number(VOL)? } else { 0.0 };
+        } else {
+            terms.market.vol = row.number(VOL)?;
+        }
         let mut shares = 1.0;
         for column in [QUANTITY, MULTIPLIER] {
             shares *= row.number_or(column, 1.0)?;
@@ -56,23 +117,63 @@ impl Pricing {
 
 impl Job for Pricing {
     fn outputs(&self) -> Vec<String> {
-        let positions = Greeks::NAMES.into_iter().filter(|_| self.positions).map(|name| format!("position_{}", name.replace("price", "value")));
+        let positions = Greeks::NAMES
+            .into_iter()
+            .filter(|_| self.positions)
+            .map(|name| format!("position_{}", name.replace("price", "value")));
+        let sensitivities = Heston::NAMES
+            .into_iter()
+            .filter(|_| self.sensitivities)
+            .map(|name| format!("by_{name}"));
         let extras = self.boundary.then_some("boundary").into_iter().chain(["method"]);
-        Greeks::NAMES.into_iter().map(String::from).chain(positions).chain(extras.map(String::from)).collect()
+        Greeks::NAMES
+            .into_iter()
+            .map(String::from)
+            .chain(positions)
+            .chain(extras.map(String::from))
+            .chain(sensitivities)
+            .collect()
     }
 
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
         let mut dividends = Vec::new();
         let book = answers.read(rows, |row| self.read(row, &mut dividends));
-        let option = |row: usize| book[row].as_ref().map(|(terms, _)| terms.with(&dividends)).map_err(|error| *error);
+        let option = |row: usize| {
+            book[row].as_ref().map(|(terms, _)| terms.with(&dividends)).map_err(|error| *error)
+        };
         self.engine.greeks_each((0..book.len()).map(option), |row, quote| {
             let values = quote.map(|quote| {
-                let (greeks, shares) = (quote.greeks.to_array(), book[row].as_ref().map_or(0.0, |(_, shares)| *shares));
-                let positions = greeks.into_iter().filter(|_| self.positions).map(move |greek| greek * shares);
-                let boundary = self.boundary.then(|| option(row).and_then(|(contract, market)| self.engine.exercise_boundary(&contract, &market)).map_or(Value::Empty, Value::Number));
-                greeks.into_iter().chain(positions).map(Value::Number).chain(boundary).chain([quote.method.name().into()])
+                let (greeks, shares) = (
+                    quote.greeks.to_array(),
+                    book[row].as_ref().map_or(0.0, |(_, shares)| *shares),
+                );
+                let positions =
+                    greeks.into_iter().filter(|_| self.positions).map(move |greek| greek * shares);
+                let boundary = self.boundary.then(|| {
+                    option(row)
+                        .and_then(|(contract, market)| {
+                            self.engine.exercise_boundary(&contract, &market)
+                        })
+                        .map_or(Value::Empty, Value::Number)
+                });
+                greeks
+                    .into_iter()
+                    .chain(positions)
+                    .map(Value::Number)
+                    .chain(boundary)
+                    .chain([quote.method.name().into()])
             });
             answers.record(rows, row, values);
         });
+        if self.sensitivities {
+            let first = self.outputs().len() - Heston::NAMES.len();
+            self.engine.heston_sensitivities_each((0..book.len()).map(option), |row, result| {
+                answers.set(
+                    row,
+                    first,
+                    result.iter().flat_map(|result| result.against.to_array()).map(Value::Number),
+                );
+            });
+        }
     }
 }

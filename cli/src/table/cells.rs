@@ -2,7 +2,7 @@
 
 use bsnn::Dividend;
 
-use super::columns::{Kind, Source};
+use super::columns::{Kind, Source, missing};
 use super::dates::{DateOrder, DayCount, Moment};
 use super::numbers::{self, DecimalMark, Evidence, Number};
 use super::reader::{Record, used_fields};
@@ -23,7 +23,11 @@ pub struct Fault {
 impl Fault {
     pub fn describe(&self) -> String {
         match &self.cell {
-            Some((column, value)) => format!("column {column}, value {:?}: {}", value.chars().take(60).collect::<String>(), self.why),
+            Some((column, value)) => format!(
+                "column {column}, value {:?}: {}",
+                value.chars().take(60).collect::<String>(),
+                self.why
+            ),
             None => self.why.clone(),
         }
     }
@@ -47,11 +51,19 @@ impl Layout {
     pub fn has(&self, column: usize) -> bool {
         self.sources[column].field.is_some() || self.sources[column].filler.is_some()
     }
+
+    /// Stops the run unless an optional column is given.
+    pub fn require(&self, column: usize) -> anyhow::Result<()> {
+        anyhow::ensure!(self.has(column), "{}", missing(&self.sources[column].column));
+        Ok(())
+    }
 }
 
 /// The `time:amount` pairs of a dividends cell; `None` for a part that is not one.
 pub fn pairs(text: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
-    text.split([' ', ';', '\n']).filter(|pair| !pair.is_empty()).map(|pair| pair.strip_suffix(',').unwrap_or(pair).rsplit_once(':'))
+    text.split([' ', ';', '\n'])
+        .filter(|pair| !pair.is_empty())
+        .map(|pair| pair.strip_suffix(',').unwrap_or(pair).rsplit_once(':'))
 }
 
 /// One row. Columns are given by their place in the command's list.
@@ -73,7 +85,8 @@ impl<'a> Row<'a> {
     /// The text that the file itself has for a column.
     #[inline]
     pub(super) fn cell(&self, source: &Source) -> &'a str {
-        let bytes = source.field.and_then(|field| self.record.fields.get(field)).unwrap_or_default();
+        let bytes =
+            source.field.and_then(|field| self.record.fields.get(field)).unwrap_or_default();
         str::from_utf8(bytes).map_or("\u{fffd}", str::trim)
     }
 
@@ -81,9 +94,16 @@ impl<'a> Row<'a> {
     fn get(&self, column: usize) -> Cell<'a> {
         let source = &self.layout.sources[column];
         match (self.cell(source), &source.filler) {
-            ("", Some(filler)) => Cell { column, text: filler.trim(), mark: Some(DecimalMark::Point) },
+            ("", Some(filler)) => {
+                Cell { column, text: filler.trim(), mark: Some(DecimalMark::Point) }
+            }
             (text, _) => Cell { column, text, mark: self.layout.decimal_mark },
         }
+    }
+
+    /// A cell's text.
+    pub fn text(&self, column: usize) -> &'a str {
+        self.get(column).text
     }
 
     /// Whether the row itself has a value in a column.
@@ -94,7 +114,11 @@ impl<'a> Row<'a> {
     /// A fault in a column.
     #[cold]
     pub fn fault(&self, column: usize, why: impl ToString) -> Fault {
-        Fault { cell: Some((self.layout.sources[column].column.name, self.get(column).text.to_owned())), why: why.to_string(), stops_run: false }
+        Fault {
+            cell: Some((self.layout.sources[column].column.name, self.get(column).text.to_owned())),
+            why: why.to_string(),
+            stops_run: false,
+        }
     }
 
     #[cold]
@@ -106,7 +130,12 @@ impl<'a> Row<'a> {
     #[cold]
     pub fn refusal(&self, error: bsnn::Error) -> Fault {
         let why = error.to_string();
-        match self.layout.sources.iter().position(|source| why.split(' ').next() == Some(source.column.name)) {
+        match self
+            .layout
+            .sources
+            .iter()
+            .position(|source| why.split(' ').next() == Some(source.column.name))
+        {
             Some(column) => self.fault(column, why),
             None => Fault { cell: None, why, stops_run: false },
         }
@@ -117,7 +146,10 @@ impl<'a> Row<'a> {
     pub fn check_width(&self) -> Result<(), Fault> {
         let (fields, width) = (&self.record.fields, self.layout.width);
         if fields.len() > width && used_fields(fields) > width {
-            let why = format!("the row has {} cells where the header has {width} (is a separator inside an unquoted value?)", used_fields(fields));
+            let why = format!(
+                "the row has {} cells where the header has {width} (is a separator inside an unquoted value?)",
+                used_fields(fields)
+            );
             return Err(Fault { cell: None, why, stops_run: false });
         }
         Ok(())
@@ -139,13 +171,23 @@ impl<'a> Row<'a> {
         let text = self.get(column).text;
         let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        choice.map(|(_, choice)| *choice).ok_or_else(|| self.fault(column, format!("not one of {}", names())))
+        choice
+            .map(|(_, choice)| *choice)
+            .ok_or_else(|| self.fault(column, format!("not one of {}", names())))
     }
 
     /// A number that must be there. For a time, that is years.
     #[inline]
     pub fn number(&self, column: usize) -> Result<f64, Fault> {
-        self.optional(column)?.ok_or_else(|| self.fault(column, format!("no value (--{} fills gaps)", self.layout.sources[column].column.flag)))
+        self.optional(column)?.ok_or_else(|| {
+            self.fault(
+                column,
+                match self.layout.sources[column].column.flag {
+                    "" => "no value".to_owned(),
+                    flag => format!("no value (--{flag} fills gaps)"),
+                },
+            )
+        })
     }
 
     /// A number, or `default` if the file lacks the whole column. A gap in it is still a fault.
@@ -171,12 +213,19 @@ impl<'a> Row<'a> {
     pub fn dividends(&self, column: usize, into: &mut Vec<Dividend>) -> Result<(), Fault> {
         let cell = self.get(column);
         for pair in pairs(cell.text) {
-            let (time, amount) = pair.ok_or_else(|| self.fault(column, "write dividends as time:amount, such as 0.5:7 1.5:7"))?;
+            let (time, amount) = pair.ok_or_else(|| {
+                self.fault(column, "write dividends as time:amount, such as 0.5:7 1.5:7")
+            })?;
             let amount = self.read(Cell { text: amount, ..cell })?;
             if amount.percent {
-                return Err(self.fault(column, "a cash dividend is an amount of money, not a percentage"));
+                return Err(
+                    self.fault(column, "a cash dividend is an amount of money, not a percentage")
+                );
             }
-            into.push(Dividend { time: self.years(Cell { text: time, ..cell })?, amount: amount.value });
+            into.push(Dividend {
+                time: self.years(Cell { text: time, ..cell })?,
+                amount: amount.value,
+            });
         }
         Ok(())
     }
@@ -196,7 +245,8 @@ impl<'a> Row<'a> {
             },
         };
         numbers::read(cell.text, mark).ok_or_else(|| match numbers::evidence(cell.text) {
-            Evidence::Only(_) => self.fault(cell.column, "its decimal mark is not the one that the other numbers have"),
+            Evidence::Only(_) => self
+                .fault(cell.column, "its decimal mark is not the one that the other numbers have"),
             _ => self.fault(cell.column, "not a number"),
         })
     }
@@ -218,9 +268,15 @@ impl<'a> Row<'a> {
     fn years(&self, cell: Cell<'_>) -> Result<f64, Fault> {
         let number = self.read(cell);
         // A number as large as 20270618 is a date.
-        if !number.as_ref().is_ok_and(|number| number.value < 1e7) && let Some(moment) = self.date(cell)? {
-            let as_of = self.layout.as_of.ok_or_else(|| self.doubt(cell.column, "a date needs --as-of, the date to count it from"))?;
-            return moment.years_since(as_of, self.layout.day_count).map_err(|why| self.doubt(cell.column, why));
+        if !number.as_ref().is_ok_and(|number| number.value < 1e7)
+            && let Some(moment) = self.date(cell)?
+        {
+            let as_of = self.layout.as_of.ok_or_else(|| {
+                self.doubt(cell.column, "a date needs --as-of, the date to count it from")
+            })?;
+            return moment
+                .years_since(as_of, self.layout.day_count)
+                .map_err(|why| self.doubt(cell.column, why));
         }
         match number {
             Ok(Number { value, .. }) if DATE_SERIALS.contains(&value) => Err(self.fault(cell.column, "this looks like a spreadsheet's serial number for a date: format the column as dates")),
@@ -237,11 +293,15 @@ impl<'a> Row<'a> {
 /// A date, if the text is one. Fails if its meaning depends on an order that is not known.
 pub fn read_date(text: &str, order: Option<DateOrder>) -> Result<Option<Moment>, &'static str> {
     let first = Moment::read(text, order.unwrap_or(DateOrder::Dmy));
-    if order.is_some() || text.get(..4).is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit())) {
+    if order.is_some()
+        || text.get(..4).is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit()))
+    {
         return Ok(first);
     }
     match (first, Moment::read(text, DateOrder::Mdy)) {
-        (Some(first), Some(second)) if first != second => Err("the day or the month may come first: say which with --date-order dmy or --date-order mdy"),
+        (Some(first), Some(second)) if first != second => Err(
+            "the day or the month may come first: say which with --date-order dmy or --date-order mdy",
+        ),
         (first, second) => Ok(first.or(second)),
     }
 }

@@ -30,10 +30,26 @@ pub struct Moment {
     offset: Option<Offset>,
 }
 
-const UNAMBIGUOUS: [&str; 14] = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%d %B %Y", "%d%b%Y", "%d%b%y", "%b %d, %Y", "%B %d, %Y", "%Y%m%d"];
+const UNAMBIGUOUS: [&str; 14] = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d.%m.%y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%d%b%Y",
+    "%d%b%y",
+    "%b %d, %Y",
+    "%B %d, %Y",
+    "%Y%m%d",
+];
 const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"];
 const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"];
-const CLOCKS: [&str; 6] = ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%:z", "%H:%M%:z", "%I:%M:%S %p", "%I:%M %p"];
+const CLOCKS: [&str; 6] =
+    ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%:z", "%H:%M%:z", "%I:%M:%S %p", "%I:%M %p"];
 
 impl Moment {
     pub fn read(text: &str, order: DateOrder) -> Option<Self> {
@@ -60,9 +76,14 @@ impl Moment {
         let zone_shift = match (self.offset, start.offset, self.time) {
             (Some(offset), Some(start), _) => start.seconds() - offset.seconds(),
             (None, None, _) | (_, _, None) => 0,
-            _ => return Err("only one of this time and the one it is counted from has a UTC offset"),
+            _ => {
+                return Err("only one of this time and the one it is counted from has a UTC offset");
+            }
         };
-        let span = self.date.to_datetime(self.time.unwrap_or(start_time)).duration_since(start.date.to_datetime(start_time));
+        let span = self
+            .date
+            .to_datetime(self.time.unwrap_or(start_time))
+            .duration_since(start.date.to_datetime(start_time));
         let days = (span.as_secs_f64() + f64::from(zone_shift)) / 86_400.0;
         Ok(days / if matches!(day_count, DayCount::Actual365) { 365.0 } else { 360.0 })
     }
@@ -74,12 +95,28 @@ mod tests {
 
     fn days(text: &str, start: &str) -> Option<f64> {
         let read = |text| Moment::read(text, DateOrder::Mdy);
-        read(text)?.years_since(read(start)?, DayCount::Actual365).ok().map(|years| (years * 365.0 * 24.0).round() / 24.0)
+        read(text)?
+            .years_since(read(start)?, DayCount::Actual365)
+            .ok()
+            .map(|years| (years * 365.0 * 24.0).round() / 24.0)
     }
 
     #[test]
     fn every_spelling_of_a_date_is_the_same_day() {
-        for text in ["2027-03-04", "2027/03/04", "20270304", "04.03.2027", "4.3.27", "3/4/2027", "03/04/27", "4-Mar-27", "04MAR2027", "4 March 2027", "Mar 4, 2027", "2027-03-04 00:00:00"] {
+        for text in [
+            "2027-03-04",
+            "2027/03/04",
+            "20270304",
+            "04.03.2027",
+            "4.3.27",
+            "3/4/2027",
+            "03/04/27",
+            "4-Mar-27",
+            "04MAR2027",
+            "4 March 2027",
+            "Mar 4, 2027",
+            "2027-03-04 00:00:00",
+        ] {
             assert_eq!(days(text, "2027-03-01"), Some(3.0), "{text}");
         }
         assert_eq!(days("2027-02-30", "2027-01-01"), None);

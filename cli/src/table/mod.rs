@@ -13,11 +13,12 @@ mod writer;
 
 use std::io::Write;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgMatches;
 
 pub use cells::{Fault, Layout, Row};
-pub use columns::{Column, Kind, missing};
+pub use columns::{Column, Kind};
+pub use numbers::flag_number;
 pub use options::Options;
 pub use stream::{Answers, Job, append};
 pub use writer::{Sheet, Value};
@@ -38,10 +39,17 @@ impl Table {
         let flags = &options.flags;
         let names: Vec<_> = columns.iter().map(|column| options.header_of(column)).collect();
         let mut reader = Reader::open(&flags.file, &names)?;
-        let declared = |column: &Column| [(&flags.percent, true), (&flags.decimal, false)].into_iter().find(|(names, _)| names.iter().any(|name| name == column.name));
+        let declared = |column: &Column| {
+            [(&flags.percent, true), (&flags.decimal, false)]
+                .into_iter()
+                .find(|(names, _)| names.iter().any(|name| name == column.name))
+        };
         let mut layout = Layout {
             sources: columns::locate(columns, &reader.header, &options)?,
-            percent: columns.iter().map(|column| declared(column).map(|(_, percent)| percent)).collect(),
+            percent: columns
+                .iter()
+                .map(|column| declared(column).map(|(_, percent)| percent))
+                .collect(),
             width: reader.header.len(),
             decimal_mark: flags.decimal_mark,
             date_order: flags.date_order,
@@ -50,35 +58,64 @@ impl Table {
         };
         let mut first_rows = Vec::new();
         reader.fill(&mut first_rows, survey::ROWS)?;
-        layout.decimal_mark = layout.decimal_mark.or_else(|| survey::decimal_mark(&layout, &first_rows, reader.separator));
+        layout.decimal_mark = layout
+            .decimal_mark
+            .or_else(|| survey::decimal_mark(&layout, &first_rows, reader.separator));
         if layout.date_order.is_none() {
             layout.date_order = survey::date_order(&layout, &first_rows)?;
         }
         if let Some(text) = &flags.as_of {
-            let as_of = cells::read_date(text, flags.date_order).map_err(|why| anyhow!(why)).and_then(|date| date.context("not a date"));
+            let as_of = cells::read_date(text, flags.date_order)
+                .map_err(|why| anyhow!(why))
+                .and_then(|date| date.context("not a date"));
             layout.as_of = Some(as_of.with_context(|| format!("--as-of {text}"))?);
         }
         survey::check_fillers(&layout, &first_rows)?;
         Ok(Self { reader, layout, first_rows })
     }
 
-    /// Reads every row, for a command that needs them all. Any bad row stops the run.
-    pub fn read_all<T>(mut self, most: usize, mut read: impl FnMut(&Row<'_>) -> Result<T, Fault>) -> Result<Vec<T>> {
-        let (mut all, mut records) = (Vec::new(), self.first_rows);
+    /// Reads the whole file into memory, for a command that must see every row before it answers any.
+    pub fn load(&mut self, most: usize) -> Result<Vec<Row<'_>>> {
+        loop {
+            let mut more = Vec::new();
+            self.reader.fill(&mut more, survey::ROWS)?;
+            if more.is_empty() {
+                return Ok(self
+                    .first_rows
+                    .iter()
+                    .map(|record| Row { layout: &self.layout, record })
+                    .collect());
+            }
+            self.first_rows.append(&mut more);
+            ensure!(self.first_rows.len() <= most, "the file has more than {most} rows");
+        }
+    }
+
+    /// Passes every row to `read`, for a command that appends nothing. Any bad row stops the run.
+    pub fn read_all(
+        mut self,
+        most: usize,
+        mut read: impl FnMut(&Row<'_>) -> Result<(), Fault>,
+    ) -> Result<()> {
+        let (mut count, mut records) = (0, self.first_rows);
         while !records.is_empty() {
-            anyhow::ensure!(all.len() + records.len() <= most, "the file has more than {most} rows");
+            count += records.len();
+            ensure!(count <= most, "the file has more than {most} rows");
             for record in &records {
                 let row = Row { layout: &self.layout, record };
-                all.push(row.check_width().and_then(|()| read(&row)).map_err(|fault| stop_at(record.line, &fault))?);
+                row.check_width()
+                    .and_then(|()| read(&row))
+                    .map_err(|fault| stop_at(record.line, &fault))?;
             }
             self.reader.fill(&mut records, survey::ROWS)?;
         }
         self.reader.progress.finish_and_clear();
-        Ok(all)
+        Ok(())
     }
 }
 
-fn stop_at(line: u64, fault: &Fault) -> anyhow::Error {
+/// The error that ends a run at a bad row.
+pub fn stop_at(line: u64, fault: &Fault) -> anyhow::Error {
     anyhow!("line {line}, {}", fault.describe())
 }
 

@@ -31,22 +31,33 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<Number> {
     }
 }
 
+/// A number on the command line.
+pub fn flag_number(text: &str) -> Result<f64, &'static str> {
+    read(text, DecimalMark::Point).map(|number| number.value).ok_or("not a number")
+}
+
 fn read_decorated(text: &str, mark: DecimalMark) -> Option<Number> {
     let (point, separator) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     fn plain(text: &str) -> &str {
         text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '$' | '€' | '£' | '¥'))
     }
     let text = plain(text);
-    let negated = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')')).or(text.strip_prefix(['-', '−']));
+    let negated = text
+        .strip_prefix('(')
+        .and_then(|inner| inner.strip_suffix(')'))
+        .or(text.strip_prefix(['-', '−']));
     let text = plain(negated.or(text.strip_prefix('+')).unwrap_or(text));
     let digits = text.strip_suffix('%').map_or(text, str::trim_end);
 
-    let (whole, fraction) = digits.split_once(point).map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
+    let (whole, fraction) = digits
+        .split_once(point)
+        .map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
     let mut groups = whole.split([separator, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
     let mut cleaned = groups.next()?.to_owned();
     let can_lead = (1..=3).contains(&cleaned.len()) && !cleaned.starts_with('0');
     for group in groups {
-        (can_lead && group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit())).then(|| cleaned.push_str(group))?;
+        (can_lead && group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
+            .then(|| cleaned.push_str(group))?;
     }
     if let Some(fraction) = fraction {
         cleaned.push('.');
@@ -70,7 +81,9 @@ pub fn evidence(text: &str) -> Evidence {
     match (read(text, DecimalMark::Point), read(text, DecimalMark::Comma)) {
         (Some(_), None) => Evidence::Only(DecimalMark::Point),
         (None, Some(_)) => Evidence::Only(DecimalMark::Comma),
-        (Some(point), Some(comma)) if point.value.to_bits() != comma.value.to_bits() => Evidence::Ambiguous,
+        (Some(point), Some(comma)) if point.value.to_bits() != comma.value.to_bits() => {
+            Evidence::Ambiguous
+        }
         _ => Evidence::None,
     }
 }
@@ -99,7 +112,16 @@ mod tests {
 
     #[test]
     fn misplaced_separators_are_not_numbers() {
-        for (text, mark) in [("0,200", Point), ("1,23", Point), ("1.5", Comma), ("1,2,3", Comma), ("--1", Point), ("(-1)", Point), ("%", Point), ("1 2", Point)] {
+        for (text, mark) in [
+            ("0,200", Point),
+            ("1,23", Point),
+            ("1.5", Comma),
+            ("1,2,3", Comma),
+            ("--1", Point),
+            ("(-1)", Point),
+            ("%", Point),
+            ("1 2", Point),
+        ] {
             assert!(read(text, mark).is_none(), "{text}");
         }
     }

@@ -10,6 +10,7 @@ use super::dates::{DateOrder, DayCount};
 use super::numbers::DecimalMark;
 
 #[derive(Args)]
+#[group(skip)]
 #[command(next_help_heading = "Reading the file")]
 pub struct Flags {
     /// The CSV file, or - for standard input
@@ -49,46 +50,81 @@ pub struct Options {
 impl Options {
     /// Adds the flags to a command, with one for each of its columns.
     pub fn attach(command: Command, columns: &[Column]) -> Command {
-        let filler = |column: &Column| Arg::new(column.name).long(column.flag).value_name("VALUE").allow_hyphen_values(true).help(column.help);
+        let filler = |column: &Column| {
+            Arg::new(column.name)
+                .long(column.flag)
+                .value_name("VALUE")
+                .allow_hyphen_values(true)
+                .help(column.help)
+        };
         let about = command.get_about().cloned().unwrap_or_default();
-        Flags::augment_args(command).about(about).next_help_heading("Columns (a flag gives the value where the file has none)").args(columns.iter().map(filler))
+        Flags::augment_args(command)
+            .about(about)
+            .next_help_heading("Columns (a flag gives the value where the file has none)")
+            .args(columns.iter().filter(|column| !column.flag.is_empty()).map(filler))
     }
 
     pub fn new(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
         let mut flags = Flags::from_arg_matches(matches)?;
         let known = |name: &str, flag: &str| {
             let names = || columns.iter().map(|column| column.name).collect::<Vec<_>>().join(", ");
-            let column = columns.iter().find(|column| simplified(column.name.as_bytes()) == simplified(name.as_bytes()));
-            column.with_context(|| format!("--{flag}: {name:?} is not one of this command's columns, which are {}", names()))
+            let column = columns
+                .iter()
+                .find(|column| simplified(column.name.as_bytes()) == simplified(name.as_bytes()));
+            column.with_context(|| {
+                format!(
+                    "--{flag}: {name:?} is not one of this command's columns, which are {}",
+                    names()
+                )
+            })
         };
         let mut renames = Vec::new();
         for pair in &flags.column {
-            let Some((ours, theirs)) = pair.split_once('=') else { bail!("--column {pair}: write it as OURS=THEIRS, such as vol=IV") };
+            let Some((ours, theirs)) = pair.split_once('=') else {
+                bail!("--column {pair}: write it as OURS=THEIRS, such as vol=IV")
+            };
             let ours = known(ours, "column")?.name;
-            ensure!(renames.iter().all(|(earlier, _)| *earlier != ours), "--column names {ours} twice");
+            ensure!(
+                renames.iter().all(|(earlier, _)| *earlier != ours),
+                "--column names {ours} twice"
+            );
             renames.push((ours, theirs.to_owned()));
         }
         for (flag, names) in [("percent", &mut flags.percent), ("decimal", &mut flags.decimal)] {
             for name in names {
                 let column = known(name, flag)?;
-                ensure!(matches!(column.kind, Kind::Share(_)), "--{flag}: {name} is not a vol, a rate or a cost");
+                ensure!(
+                    matches!(column.kind, Kind::Share(_)),
+                    "--{flag}: {name} is not a vol, a rate or a cost"
+                );
                 *name = column.name.to_owned();
             }
         }
         if let Some(name) = flags.percent.iter().find(|name| flags.decimal.contains(name)) {
             bail!("{name} is in both --percent and --decimal");
         }
-        let fillers = columns.iter().filter_map(|column| Some((column.name, matches.get_one::<String>(column.name)?.clone()))).collect();
+        let fillers = columns
+            .iter()
+            .filter(|column| !column.flag.is_empty())
+            .filter_map(|column| {
+                Some((column.name, matches.get_one::<String>(column.name)?.clone()))
+            })
+            .collect();
         Ok(Self { flags, renames, fillers })
     }
 
     /// The header under which the file has this column.
     pub fn header_of(&self, column: &Column) -> &str {
-        self.renames.iter().find(|(ours, _)| *ours == column.name).map_or(column.name, |(_, theirs)| theirs)
+        self.renames
+            .iter()
+            .find(|(ours, _)| *ours == column.name)
+            .map_or(column.name, |(_, theirs)| theirs)
     }
 
     pub fn renames_from(&self, header: &str) -> bool {
-        self.renames.iter().any(|(_, theirs)| simplified(theirs.as_bytes()) == simplified(header.as_bytes()))
+        self.renames
+            .iter()
+            .any(|(_, theirs)| simplified(theirs.as_bytes()) == simplified(header.as_bytes()))
     }
 
     pub fn filler(&self, column: &Column) -> Option<String> {

@@ -67,22 +67,39 @@ pub struct Reader {
 }
 
 fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).buffer_capacity(MAX_ROW_BYTES).from_reader(source)
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .buffer_capacity(MAX_ROW_BYTES)
+        .from_reader(source)
 }
 
 impl Reader {
     /// Opens a file, or standard input for `-`. Its header is the early row with most of these names.
     pub fn open(path: &Path, names: &[&str]) -> Result<Self> {
         let (source, progress): (Box<dyn Read + Send>, _) = if path == "-" {
-            (Box::new(io::stdin()), ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {bytes} read")?))
+            (
+                Box::new(io::stdin()),
+                ProgressBar::new_spinner()
+                    .with_style(ProgressStyle::with_template("{spinner} {bytes} read")?),
+            )
         } else {
-            let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-            let bar = ProgressBar::new(file.metadata()?.len()).with_style(ProgressStyle::with_template("{wide_bar} {percent}% {eta} left")?);
+            let file =
+                File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+            let bar = ProgressBar::new(file.metadata()?.len())
+                .with_style(ProgressStyle::with_template("{wide_bar} {percent}% {eta} left")?);
             (Box::new(file), bar)
         };
-        let mut text = DecodeReaderBytesBuilder::new().strip_bom(true).utf8_passthru(true).build(progress.wrap_read(source));
+        let mut text = DecodeReaderBytesBuilder::new()
+            .strip_bom(true)
+            .utf8_passthru(true)
+            .build(progress.wrap_read(source));
         let mut start = Vec::new();
-        text.by_ref().take(2 * MAX_ROW_BYTES as u64).read_to_end(&mut start).with_context(|| format!("cannot read {}", path.display()))?;
+        text.by_ref()
+            .take(2 * MAX_ROW_BYTES as u64)
+            .read_to_end(&mut start)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(!start.trim_ascii().is_empty(), "{} is empty", path.display());
         let (separator, titles) = find_header(&start, names)?;
 
@@ -107,13 +124,25 @@ impl Reader {
                 records.push(Record::default());
             }
             let (record, from) = (&mut records[count], self.csv.position().line());
-            if !self.csv.read_byte_record(&mut record.fields).with_context(|| format!("line {from}"))? {
+            if !self
+                .csv
+                .read_byte_record(&mut record.fields)
+                .with_context(|| format!("line {from}"))?
+            {
                 break;
             }
             self.csv.get_mut().pending = 0;
-            ensure!(record.fields.as_slice().len() + record.fields.len() <= MAX_ROW_BYTES, "line {from}: {}", too_long());
+            ensure!(
+                record.fields.as_slice().len() + record.fields.len() <= MAX_ROW_BYTES,
+                "line {from}: {}",
+                too_long()
+            );
             let next = self.csv.position().line();
-            let inner_breaks = if next - from > 1 { record.fields.as_slice().iter().filter(|&&byte| byte == b'\n').count() } else { 0 };
+            let inner_breaks = if next - from > 1 {
+                record.fields.as_slice().iter().filter(|&&byte| byte == b'\n').count()
+            } else {
+                0
+            };
             record.line = next.saturating_sub(1 + inner_breaks as u64).max(from);
             if used_fields(&record.fields) > 0 {
                 (count, bytes) = (count + 1, bytes + footprint(&record.fields));
@@ -130,7 +159,10 @@ fn footprint(fields: &ByteRecord) -> usize {
 
 /// How many fields there are up to the last that is not blank.
 pub fn used_fields(fields: &ByteRecord) -> usize {
-    (0..fields.len()).rev().find(|&index| !fields[index].trim_ascii().is_empty()).map_or(0, |index| index + 1)
+    (0..fields.len())
+        .rev()
+        .find(|&index| !fields[index].trim_ascii().is_empty())
+        .map_or(0, |index| index + 1)
 }
 
 /// The separator, and how many rows come before the header.
@@ -138,16 +170,30 @@ fn find_header(start: &[u8], names: &[&str]) -> Result<(u8, usize)> {
     let wanted: Vec<_> = names.iter().map(|name| simplified(name.as_bytes())).collect();
     let mut best = (0, b',', 0);
     for separator in SEPARATORS {
-        for (row, record) in csv_reader(separator, start).byte_records().take(TITLE_ROWS).map_while(Result::ok).enumerate() {
-            let found = record.iter().take(MAX_COLUMNS).filter(|cell| wanted.contains(&simplified(cell))).count();
+        for (row, record) in csv_reader(separator, start)
+            .byte_records()
+            .take(TITLE_ROWS)
+            .map_while(Result::ok)
+            .enumerate()
+        {
+            let found = record
+                .iter()
+                .take(MAX_COLUMNS)
+                .filter(|cell| wanted.contains(&simplified(cell)))
+                .count();
             if found > best.0 {
                 best = (found, separator, row);
             }
         }
     }
     match best {
-        (0, ..) if start.starts_with(b"PK\x03\x04") => bail!("this is a workbook or a zip file: save the sheet as CSV"),
-        (0, ..) => bail!("no header in the first {TITLE_ROWS} rows names any of the columns {}, separated by commas, semicolons or tabs", names.join(", ")),
+        (0, ..) if start.starts_with(b"PK\x03\x04") => {
+            bail!("this is a workbook or a zip file: save the sheet as CSV")
+        }
+        (0, ..) => bail!(
+            "no header in the first {TITLE_ROWS} rows names any of the columns {}, separated by commas, semicolons or tabs",
+            names.join(", ")
+        ),
         (_, separator, row) => Ok((separator, row)),
     }
 }

@@ -14,10 +14,16 @@ pub const ROWS: usize = 1000;
 /// Each cell that holds a number or a date, with each half of a dividend as a cell of its own.
 fn samples<'a>(layout: &'a Layout, records: &'a [Record]) -> Vec<(Kind, &'a str)> {
     let mut samples = Vec::new();
-    for (record, source) in records.iter().flat_map(|record| layout.sources.iter().map(move |source| (record, source))) {
+    for (record, source) in
+        records.iter().flat_map(|record| layout.sources.iter().map(move |source| (record, source)))
+    {
         match (source.column.kind, Row { layout, record }.cell(source)) {
             (Kind::Word, _) | (_, "") => {}
-            (Kind::Schedule, text) => samples.extend(pairs(text).flatten().flat_map(|(time, amount)| [(Kind::Time, time), (Kind::Number, amount)])),
+            (Kind::Schedule, text) => samples.extend(
+                pairs(text)
+                    .flatten()
+                    .flat_map(|(time, amount)| [(Kind::Time, time), (Kind::Number, amount)]),
+            ),
             sample => samples.push(sample),
         }
     }
@@ -48,20 +54,35 @@ pub fn decimal_mark(layout: &Layout, records: &[Record], separator: u8) -> Optio
 /// The order of day and month, if some date allows only one.
 pub fn date_order(layout: &Layout, records: &[Record]) -> Result<Option<DateOrder>> {
     let mut dates = samples(layout, records);
-    dates.retain(|(kind, text)| matches!(kind, Kind::Time | Kind::Date) && text.contains(['/', '-']));
-    let only = |order, other| dates.iter().find(|(_, text)| Moment::read(text, order).is_some() && Moment::read(text, other).is_none());
+    dates.retain(|(kind, text)| {
+        matches!(kind, Kind::Time | Kind::Date) && text.contains(['/', '-'])
+    });
+    let only = |order, other| {
+        dates.iter().find(|(_, text)| {
+            Moment::read(text, order).is_some() && Moment::read(text, other).is_none()
+        })
+    };
     match (only(DateOrder::Dmy, DateOrder::Mdy), only(DateOrder::Mdy, DateOrder::Dmy)) {
-        (Some((_, day_first)), Some((_, month_first))) => bail!("{day_first} has its day first and {month_first} its month: say which is right with --date-order dmy or --date-order mdy"),
-        (day_first, month_first) => Ok(day_first.map(|_| DateOrder::Dmy).or(month_first.map(|_| DateOrder::Mdy))),
+        (Some((_, day_first)), Some((_, month_first))) => bail!(
+            "{day_first} has its day first and {month_first} its month: say which is right with --date-order dmy or --date-order mdy"
+        ),
+        (day_first, month_first) => {
+            Ok(day_first.map(|_| DateOrder::Dmy).or(month_first.map(|_| DateOrder::Mdy)))
+        }
     }
 }
 
 /// Refuses a value on the command line that is unreadable, or that no row would use.
 pub fn check_fillers(layout: &Layout, records: &[Record]) -> Result<()> {
-    for (index, source) in layout.sources.iter().enumerate().filter(|(_, source)| source.filler.is_some()) {
+    for (index, source) in
+        layout.sources.iter().enumerate().filter(|(_, source)| source.filler.is_some())
+    {
         let (name, flag) = (source.column.name, source.column.flag);
         let has_gap = records.iter().any(|record| Row { layout, record }.cell(source).is_empty());
-        ensure!(has_gap || source.field.is_none() || records.len() >= ROWS, "--{flag} is only for where the file has no {name}, and every row has one");
+        ensure!(
+            has_gap || source.field.is_none() || records.len() >= ROWS,
+            "--{flag} is only for where the file has no {name}, and every row has one"
+        );
         if let Err(fault) = (Row { layout, record: &Record::default() }).check(index) {
             bail!("--{flag}: {}", fault.describe());
         }

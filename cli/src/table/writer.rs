@@ -34,7 +34,11 @@ pub enum Sheet {
 impl Sheet {
     /// An empty sheet of the kind that standard output wants.
     pub fn for_output() -> Self {
-        if std::io::stdout().is_terminal() { Self::Table(Vec::new()) } else { Self::Csv(Vec::new()) }
+        if std::io::stdout().is_terminal() {
+            Self::Table(Vec::new())
+        } else {
+            Self::Csv(Vec::new())
+        }
     }
 
     #[inline]
@@ -45,7 +49,8 @@ impl Sheet {
                     match value {
                         Value::Empty => {}
                         // Adding zero turns −0 into 0.
-                        Value::Number(number) => bytes.extend_from_slice(zmij::Buffer::new().format(number + 0.0).as_bytes()),
+                        Value::Number(number) => bytes
+                            .extend_from_slice(zmij::Buffer::new().format(number + 0.0).as_bytes()),
                         Value::Text(text) => push_text(bytes, text),
                     }
                     bytes.push(b',');
@@ -62,7 +67,10 @@ impl Sheet {
         let Self::Table(rows) = self else { return };
         for row in rows {
             widths.resize(widths.len().max(row.len()), 0);
-            widths.iter_mut().zip(row).for_each(|(width, cell)| *width = cell.chars().count().min(24).max(*width));
+            widths
+                .iter_mut()
+                .zip(row)
+                .for_each(|(width, cell)| *width = cell.chars().count().min(24).max(*width));
         }
     }
 
@@ -70,7 +78,13 @@ impl Sheet {
     pub fn render(self, widths: &[usize]) -> Vec<u8> {
         let line = |row: Vec<String>| {
             let last = row.len().saturating_sub(1);
-            let cells = row.iter().zip(widths).enumerate().map(|(index, (cell, &width))| if index == last && cell.parse::<f64>().is_err() { cell.clone() } else { format!("{cell:>width$}") });
+            let cells = row.iter().zip(widths).enumerate().map(|(index, (cell, &width))| {
+                if index == last && cell.parse::<f64>().is_err() {
+                    cell.clone()
+                } else {
+                    format!("{cell:>width$}")
+                }
+            });
             cells.collect::<Vec<_>>().join("  ") + "\n"
         };
         match self {
@@ -89,8 +103,13 @@ impl Sheet {
 
 #[inline]
 fn push_text(bytes: &mut Vec<u8>, text: &[u8]) {
-    let is_number = |text: &str| [DecimalMark::Point, DecimalMark::Comma].into_iter().any(|mark| numbers::read(text, mark).is_some_and(|number| number.value.is_finite()));
-    let is_formula = matches!(text.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@')) && !str::from_utf8(text).is_ok_and(is_number);
+    let is_number = |text: &str| {
+        [DecimalMark::Point, DecimalMark::Comma]
+            .into_iter()
+            .any(|mark| numbers::read(text, mark).is_some_and(|number| number.value.is_finite()))
+    };
+    let is_formula = matches!(text.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@'))
+        && !str::from_utf8(text).is_ok_and(is_number);
     // Semicolons and tabs are quoted too: a spreadsheet may split on them, and start a formula after one.
     let quoted = text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b';' | b'\t'));
     if !is_formula && !quoted {
@@ -110,7 +129,9 @@ fn readable(value: Value<'_>) -> String {
     match value {
         Value::Empty => String::new(),
         Value::Number(0.0) => "0".into(),
-        Value::Number(number) if (1e-4..1e12).contains(&number.abs()) => format!("{number:.*}", (5.0 - number.abs().log10().floor()).max(0.0) as usize),
+        Value::Number(number) if (1e-4..1e12).contains(&number.abs()) => {
+            format!("{number:.*}", (5.0 - number.abs().log10().floor()).max(0.0) as usize)
+        }
         Value::Number(number) => format!("{number:.3e}"),
         Value::Text(text) => String::from_utf8_lossy(text).replace(char::is_control, " "),
     }

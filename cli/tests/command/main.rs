@@ -23,29 +23,50 @@ fn command(arguments: &str) -> Command {
 
 /// Runs `bsnn` from the repository's root.
 fn bsnn(arguments: &str, input: impl AsRef<[u8]>) -> Run {
-    let mut child = command(arguments).spawn().unwrap();
+    run(&mut command(arguments), input)
+}
+
+fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Run {
+    let mut child = command.spawn().unwrap();
     let (mut pipe, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
     // A run that refuses its input stops reading it.
     std::thread::spawn(move || pipe.write_all(&input));
     let ended = child.wait_with_output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Run { code: ended.status.code().unwrap(), output: text(&ended.stdout), errors: text(&ended.stderr) }
+    Run {
+        code: ended.status.code().unwrap(),
+        output: text(&ended.stdout),
+        errors: text(&ended.stderr),
+    }
 }
 
 impl Run {
     fn column(&self, name: &str) -> Vec<String> {
         let mut reader = csv::Reader::from_reader(self.output.as_bytes());
-        let place = reader.headers().unwrap().iter().position(|header| header == name).unwrap_or_else(|| panic!("no {name} in {self:?}"));
+        let place = reader
+            .headers()
+            .unwrap()
+            .iter()
+            .position(|header| header == name)
+            .unwrap_or_else(|| panic!("no {name} in {self:?}"));
         reader.records().map(|record| record.unwrap()[place].to_owned()).collect()
     }
 
     fn numbers(&self, name: &str) -> Vec<f64> {
-        self.column(name).iter().map(|cell| cell.parse().unwrap_or_else(|_| panic!("{name} is {cell:?} in {self:?}"))).collect()
+        self.column(name)
+            .iter()
+            .map(|cell| cell.parse().unwrap_or_else(|_| panic!("{name} is {cell:?} in {self:?}")))
+            .collect()
     }
 
     /// Checks that the run stopped before writing anything, with each of these in its message.
     #[track_caller]
     fn assert_stopped(&self, words: &[&str]) {
-        assert!(self.code == 2 && self.output.is_empty() && words.iter().all(|word| self.errors.contains(word)), "wanted {words:?} in {self:?}");
+        assert!(
+            self.code == 2
+                && self.output.is_empty()
+                && words.iter().all(|word| self.errors.contains(word)),
+            "wanted {words:?} in {self:?}"
+        );
     }
 }

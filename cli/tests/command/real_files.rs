@@ -8,7 +8,8 @@ use proptest::test_runner::RngSeed;
 use crate::{bsnn, command};
 
 const HEADER: &str = "type,exercise,spot,strike,expiry,rate,dividend_yield,vol,dividends\n";
-const ROWS: &str = "put,american,1234.5,1300,1,0.029,0,0.2,\ncall,european,100,95,0.2,0.04,0.01,2.3,0.1:1.5\n";
+const ROWS: &str =
+    "put,american,1234.5,1300,1,0.029,0,0.2,\ncall,european,100,95,0.2,0.04,0.01,2.3,0.1:1.5\n";
 
 fn with_row(row: &str) -> String {
     format!("{HEADER}{row}\n")
@@ -18,7 +19,10 @@ fn with_row(row: &str) -> String {
 fn every_way_of_saving_gives_the_same_numbers() {
     let clean = format!("{HEADER}{ROWS}");
     let expected = bsnn("price -", &clean).numbers("price");
-    let utf16: Vec<u8> = format!("\u{feff}{}", clean.replace(',', "\t")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{}", clean.replace(',', "\t"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let semicolons = clean.replace(',', ";").replace('.', ",");
     for (flags, file) in [
         ("", format!("\u{feff}{}", clean.replace('\n', "\r\n")).into_bytes()),
@@ -26,16 +30,45 @@ fn every_way_of_saving_gives_the_same_numbers() {
         ("", clean.trim_end().into()),
         ("", utf16),
         ("", semicolons.replace("1234,5", "1.234,5").into()),
-        ("", format!("sep=;\nBook as of 4 January, by type\n;;\n\n{}", semicolons.replace('\n', ";;\n;;;\n")).into()),
+        (
+            "",
+            format!(
+                "sep=;\nBook as of 4 January, by type\n;;\n\n{}",
+                semicolons.replace('\n', ";;\n;;;\n")
+            )
+            .into(),
+        ),
         ("", clean.to_uppercase().replace("DIVIDEND_YIELD", " Dividend Yield ").into()),
-        ("", clean.replace("put,american", "P, a").replace("1234.5", "\"$1,234.50\"").replace("0.029", "2.9%").into()),
+        (
+            "",
+            clean
+                .replace("put,american", "P, a")
+                .replace("1234.5", "\"$1,234.50\"")
+                .replace("0.029", "2.9%")
+                .into(),
+        ),
         (" --percent vol", clean.replace(",0.2,\n", ",20,\n").replace("2.3", "230").into()),
-        (" --column vol=IV --column spot=Last", clean.replace("vol", "IV").replace("spot", "last").into()),
+        (
+            " --column vol=IV --column spot=Last",
+            clean.replace("vol", "IV").replace("spot", "last").into(),
+        ),
         (" --rate 2.9%", clean.replace("0.029", "").into()),
-        (" --as-of 2027-01-01", clean.replace("1300,1,", "1300,01/01/2028,").replace("95,0.2,", "95,3/15/2027,").replace("0.1:", "2027-02-06T12:00:").into()),
+        (
+            " --as-of 2027-01-01",
+            clean
+                .replace("1300,1,", "1300,01/01/2028,")
+                .replace("95,0.2,", "95,3/15/2027,")
+                .replace("0.1:", "2027-02-06T12:00:")
+                .into(),
+        ),
     ] {
         let run = bsnn(&format!("price -{flags}"), &file);
-        assert_eq!((run.code, run.numbers("price")), (0, expected.clone()), "{}", String::from_utf8_lossy(&file));
+        assert_eq!(
+            (run.code, run.numbers("price")),
+            (0, expected.clone()),
+            "{}",
+            String::from_utf8_lossy(&file)
+        );
     }
     // What a decimal-comma file turns into can be read again.
     assert_eq!(bsnn("price -", bsnn("price -", semicolons).output).numbers("price"), expected);
@@ -46,13 +79,24 @@ fn what_could_mean_two_things_stops_the_run_and_names_the_flag() {
     let late = format!("{HEADER}{}put,american,100,100,1,0.05,0,20,\n", ROWS.repeat(490));
     bsnn("price -", &late).assert_stopped(&["line 982", "vol", "--percent vol"]);
     assert_eq!(bsnn("price - --decimal vol", &late).code, 0);
-    bsnn("price -", with_row("put,american,100,100,1,4,0,0.2,")).assert_stopped(&["--percent rate"]);
+    bsnn("price -", with_row("put,american,100,100,1,4,0,0.2,"))
+        .assert_stopped(&["--percent rate"]);
     let dated = with_row("put,american,100,100,03/04/2027,0.05,0,0.2,");
     bsnn("price - --as-of 2027-01-01", &dated).assert_stopped(&["03/04/2027", "--date-order"]);
     bsnn("price - --date-order dmy", &dated).assert_stopped(&["--as-of"]);
-    bsnn("price -", "type;exercise;spot;strike;expiry;rate;vol\nput;american;1,234;1300;1;5%;20%\n").assert_stopped(&["1,234", "--decimal-mark"]);
-    for (right, wrong) in [("dividend_yield", "divident_yeild"), ("dividend_yield", "Div Yld"), ("exercise", "excercise"), ("dividends", "dividens")] {
-        bsnn("price -", format!("{}{ROWS}", HEADER.replace(right, wrong))).assert_stopped(&[wrong, &format!("--column {right}=")]);
+    bsnn(
+        "price -",
+        "type;exercise;spot;strike;expiry;rate;vol\nput;american;1,234;1300;1;5%;20%\n",
+    )
+    .assert_stopped(&["1,234", "--decimal-mark"]);
+    for (right, wrong) in [
+        ("dividend_yield", "divident_yeild"),
+        ("dividend_yield", "Div Yld"),
+        ("exercise", "excercise"),
+        ("dividends", "dividens"),
+    ] {
+        bsnn("price -", format!("{}{ROWS}", HEADER.replace(right, wrong)))
+            .assert_stopped(&[wrong, &format!("--column {right}=")]);
     }
     bsnn("price - --rate 0.01", format!("{HEADER}{ROWS}")).assert_stopped(&["--rate"]);
     bsnn("price -", format!("spot,{HEADER}")).assert_stopped(&["two columns named spot"]);
@@ -65,36 +109,57 @@ fn a_bad_row_is_reported_and_kept_and_the_others_are_priced() {
     let bad = "put,american,abc,100,1,0.05,0,0.2,\r\n\r\nput,american,100,100,1,0.05,0,-0.2,\r\nput,american,1,234,100,1,0.05,0,0.2,lost\r\nput,american,100,100,46556,0.05,0,0.2,\r\n";
     let run = bsnn("price -", format!("A title\r\n{HEADER}{bad}{ROWS}"));
     assert_eq!(run.code, 1);
-    for message in ["line 3, column spot, value \"abc\"", "line 5, column vol, value \"-0.2\"", "line 6, the row has 10 cells", "line 7, column expiry"] {
+    for message in [
+        "line 3, column spot, value \"abc\"",
+        "line 5, column vol, value \"-0.2\"",
+        "line 6, the row has 10 cells",
+        "line 7, column expiry",
+    ] {
         assert!(run.errors.contains(message), "no {message} in {run:?}");
     }
-    assert_eq!(run.column("price").iter().map(String::is_empty).collect::<Vec<_>>(), [true, true, true, true, false, false]);
+    assert_eq!(
+        run.column("price").iter().map(String::is_empty).collect::<Vec<_>>(),
+        [true, true, true, true, false, false]
+    );
     assert!(run.column("dividends")[2].ends_with("lost"));
 }
 
 #[test]
 fn text_that_a_spreadsheet_would_run_stays_text() {
-    let rows = ["=1+1", "@cmd", "-2+3", "-2.5", "\"a,\"\"b\"\"\""].map(|note| format!("{note},put,american,100,100,1,0.05,0,0.2,\n")).concat();
-    assert_eq!(bsnn("price -", format!("+note,{HEADER}{rows}")).column("'+note"), ["'=1+1", "'@cmd", "'-2+3", "-2.5", "a,\"b\""]);
+    let rows = ["=1+1", "@cmd", "-2+3", "-2.5", "\"a,\"\"b\"\"\""]
+        .map(|note| format!("{note},put,american,100,100,1,0.05,0,0.2,\n"))
+        .concat();
+    assert_eq!(
+        bsnn("price -", format!("+note,{HEADER}{rows}")).column("'+note"),
+        ["'=1+1", "'@cmd", "'-2+3", "-2.5", "a,\"b\""]
+    );
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
     let run = bsnn("price -", format!("{HEADER}put,\"{}", "x".repeat(10 << 20)));
     run.assert_stopped(&["line 2", "longer than 64 kB"]);
-    let run = bsnn("price -", with_row(&format!("put,american,100,100,1,0.05,0,0.2,{}", "0.5:0.01 ".repeat(1001))));
+    let run = bsnn(
+        "price -",
+        with_row(&format!("put,american,100,100,1,0.05,0,0.2,{}", "0.5:0.01 ".repeat(1001))),
+    );
     assert!(run.code == 1 && run.errors.contains("at most 1000"), "{run:?}");
 }
 
 #[test]
 fn a_long_file_keeps_its_order_and_a_closed_pipe_ends_the_run_quietly() {
-    let rows: String = (0..30_000).map(|row| format!("call,european,{},100,1,0.05,0,0.2,\n", 100 + row)).collect();
+    let rows: String =
+        (0..30_000).map(|row| format!("call,european,{},100,1,0.05,0,0.2,\n", 100 + row)).collect();
     let prices = bsnn("price -", format!("{HEADER}{rows}")).numbers("price");
     assert!(prices.len() == 30_000 && prices.is_sorted());
 
     let mut child = command("price -").spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
-    std::thread::spawn(move || std::iter::once(HEADER).chain(std::iter::repeat(&*rows)).try_for_each(|text| input.write_all(text.as_bytes())));
+    std::thread::spawn(move || {
+        std::iter::once(HEADER)
+            .chain(std::iter::repeat(&*rows))
+            .try_for_each(|text| input.write_all(text.as_bytes()))
+    });
     child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
     let ended = child.wait_with_output().unwrap();
     assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");

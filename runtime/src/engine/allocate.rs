@@ -51,7 +51,8 @@ pub struct Allocation {
     pub amount: f64,
 }
 
-const UTILITIES: [UtilityKind; 3] = [UtilityKind::Log, UtilityKind::Power, UtilityKind::Exponential];
+const UTILITIES: [UtilityKind; 3] =
+    [UtilityKind::Log, UtilityKind::Power, UtilityKind::Exponential];
 
 impl Engine {
     /// The learned allocation. A policy has no fallback: outside its box the error names the input.
@@ -62,14 +63,26 @@ impl Engine {
     /// The allocation of each investor, with the same bits as alone.
     pub fn allocate_batch(&self, investors: &[Investor]) -> Vec<Result<Allocation, Error>> {
         let mut allocations = vec![Err(Error::Internal); investors.len()];
-        self.allocate_each(investors.iter().copied().map(Ok), |row, allocation| allocations[row] = allocation);
+        self.allocate_each(investors.iter().copied().map(Ok), |row, allocation| {
+            allocations[row] = allocation
+        });
         allocations
     }
 
     /// [`Engine::allocate_batch`] in the manner of [`Engine::price_each`].
-    pub fn allocate_each(&self, rows: impl Iterator<Item = Result<Investor, Error>>, mut emit: impl FnMut(usize, Result<Allocation, Error>)) {
-        let flush = |policy, queue: &mut Queue<6>, emit: &mut dyn FnMut(usize, Result<Allocation, Error>)| {
-            queue.flush(|inputs| self.allocate_one(policy, inputs), |inputs| self.allocate_block(policy, inputs), |row, allocation| emit(row, Ok(allocation)));
+    pub fn allocate_each(
+        &self,
+        rows: impl Iterator<Item = Result<Investor, Error>>,
+        mut emit: impl FnMut(usize, Result<Allocation, Error>),
+    ) {
+        let flush = |policy,
+                     queue: &mut Queue<6>,
+                     emit: &mut dyn FnMut(usize, Result<Allocation, Error>)| {
+            queue.flush(
+                |inputs| self.allocate_one(policy, inputs),
+                |inputs| self.allocate_block(policy, inputs),
+                |row, allocation| emit(row, Ok(allocation)),
+            );
         };
         let mut queues = [Queue::EMPTY; UTILITIES.len()];
         for (row, investor) in rows.enumerate() {
@@ -116,7 +129,11 @@ impl Engine {
     }
 
     #[inline(never)]
-    fn allocate_block(&self, policy: &allocation::Allocation, inputs: &[[f64; BLOCK]; 6]) -> [Allocation; BLOCK] {
+    fn allocate_block(
+        &self,
+        policy: &allocation::Allocation,
+        inputs: &[[f64; BLOCK]; 6],
+    ) -> [Allocation; BLOCK] {
         let [fractions, amounts] = self.kernel(policy.utility.into()).block(policy, inputs);
         std::array::from_fn(|row| Allocation { fraction: fractions[row], amount: amounts[row] })
     }

@@ -2,10 +2,11 @@
 //! whatever their order, and nothing is allocated.
 
 use super::Engine;
+use super::answer::Answer;
 use super::query::{Method, Query};
-use super::route::{Answer, Route, Vectorised};
+use super::route::{Route, Vectorised};
 use crate::error::Error;
-use crate::kernel::BLOCK;
+use crate::kernel::{BLOCK, row_of};
 
 /// Rows waiting for one formula of `I` inputs.
 #[derive(Clone, Copy)]
@@ -32,18 +33,35 @@ impl<const I: usize> Queue<I> {
 
     /// Empties the queue, passing each row's result to `emit`.
     #[inline(always)]
-    pub fn flush<R: Copy>(&mut self, one: impl Fn(&[f64; I]) -> R, block: impl Fn(&[[f64; BLOCK]; I]) -> [R; BLOCK], mut emit: impl FnMut(usize, R)) {
-        let len = std::mem::take(&mut self.len);
-        if len <= 2 {
-            // A block costs about as much as three lone rows.
-            for place in 0..len {
-                emit(self.rows[place], one(&std::array::from_fn(|i| self.inputs[i][place])));
-            }
-            return;
+    pub fn flush<R: Copy>(
+        &mut self,
+        one: impl Fn(&[f64; I]) -> R,
+        block: impl Fn(&[[f64; BLOCK]; I]) -> [R; BLOCK],
+        mut emit: impl FnMut(usize, R),
+    ) {
+        // A block costs about as much as three lone rows.
+        if self.len > 2 {
+            return self.flush_as_block(block, emit);
         }
-        // Spare lanes hold zeros or earlier rows, and their results are dropped.
-        for (&row, result) in self.rows[..len].iter().zip(block(&self.inputs)) {
-            emit(row, result);
+        for place in 0..std::mem::take(&mut self.len) {
+            emit(self.rows[place], one(&row_of(&self.inputs, place)));
+        }
+    }
+
+    /// The same, for a formula that is only compiled for blocks.
+    #[inline(always)]
+    pub fn flush_as_block<R: Copy>(
+        &mut self,
+        block: impl Fn(&[[f64; BLOCK]; I]) -> [R; BLOCK],
+        mut emit: impl FnMut(usize, R),
+    ) {
+        let len = std::mem::take(&mut self.len);
+        if len > 0 {
+            // Spare lanes hold zeros or earlier rows, and their results are dropped.
+            self.rows[..len]
+                .iter()
+                .zip(block(&self.inputs))
+                .for_each(|(&row, result)| emit(row, result));
         }
     }
 }
@@ -57,9 +75,11 @@ impl Engine {
         mut emit: impl FnMut(usize, Result<(A, Method), Error>),
     ) {
         let mut queues = [Queue::<7>::EMPTY; Vectorised::ALL.len()];
+        let mut heston_queues = None;
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
-        queries.enumerate().for_each(#[inline(always)] |(row, query)| {
-            match query {
+        queries.enumerate().for_each(
+            #[inline(always)]
+            |(row, query)| match query {
                 Ok(query) => match self.route(&query) {
                     Route::Kernel(formula) => {
                         let queue = &mut queues[formula as usize];
@@ -67,18 +87,47 @@ impl Engine {
                             self.flush(formula, queue, &mut emit);
                         }
                     }
+                    Route::Heston { american } => {
+                        let queue = &mut heston_queues.get_or_insert([Queue::<11>::EMPTY; 2])
+                            [usize::from(american)];
+                        if queue.push(row, query.heston_inputs()) {
+                            self.flush_heston(american, queue, &mut emit);
+                        }
+                    }
                     route => emit(row, self.scalar_answer(&query, route)),
                 },
                 Err(error) => emit(row, Err(error)),
-            }
-        });
+            },
+        );
         for formula in Vectorised::ALL {
             self.flush(formula, &mut queues[formula as usize], &mut emit);
         }
+        for (american, queue) in [false, true].into_iter().zip(heston_queues.iter_mut().flatten()) {
+            self.flush_heston(american, queue, &mut emit);
+        }
+    }
+
+    #[inline(never)]
+    fn flush_heston<A: Answer>(
+        &self,
+        american: bool,
+        queue: &mut Queue<11>,
+        emit: &mut impl FnMut(usize, Result<(A, Method), Error>),
+    ) {
+        queue.flush(
+            |inputs| A::heston_one(self, american, inputs),
+            |inputs| A::heston_block(self, american, inputs),
+            |row, answer| emit(row, answer.finite(Method::Network)),
+        );
     }
 
     #[inline]
-    fn flush<A: Answer>(&self, formula: Vectorised, queue: &mut Queue<7>, emit: &mut impl FnMut(usize, Result<(A, Method), Error>)) {
+    fn flush<A: Answer>(
+        &self,
+        formula: Vectorised,
+        queue: &mut Queue<7>,
+        emit: &mut impl FnMut(usize, Result<(A, Method), Error>),
+    ) {
         queue.flush(
             |inputs| A::one(self, formula, inputs),
             |inputs| A::block(self, formula, inputs),

@@ -13,18 +13,27 @@ impl Engine {
     /// The spot at or below which an American put is best exercised now, or at or above which a call
     /// is. For an option that is never exercised early, it is zero for a put and infinite for a call.
     /// The market's spot is not used.
-    pub fn exercise_boundary(&self, contract: &Contract, market: &Market<'_>) -> Result<f64, Error> {
+    pub fn exercise_boundary(
+        &self,
+        contract: &Contract,
+        market: &Market<'_>,
+    ) -> Result<f64, Error> {
         let query = Query::new(contract, &Market { spot: 1.0, ..*market })?;
         let option = Vanilla { strike: 1.0, ..query.option };
         let put = option.as_put();
-        ensure(query.american && query.dividends.is_empty(), Error::NoSingleBoundary)?;
+        ensure(
+            query.american && query.heston.is_none() && query.dividends.is_empty(),
+            Error::NoSingleBoundary,
+        )?;
         if !option.may_exercise_early() {
             return Ok(if option.sign > 0.0 { f64::INFINITY } else { 0.0 });
         }
         ensure(put.rate >= 0.0, Error::NoSingleBoundary)?;
         let log_boundary = match self.route(&Query { option, ..query }) {
             Route::Certain => solver::log_boundary_at_expiry(put.rate, put.dividend_yield),
-            Route::Kernel(Vectorised::American) if american::locates_boundary(&put) => self.learned_log_boundary(&put),
+            Route::Kernel(Vectorised::American) if american::locates_boundary(&put) => {
+                self.learned_log_boundary(&put)
+            }
             _ => {
                 ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
                 solver::log_boundary(self.instructions, &put).ok_or(Error::BeyondSolverLimits)?

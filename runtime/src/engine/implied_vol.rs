@@ -3,9 +3,9 @@
 use implied_vol::{DefaultSpecialFn, ImpliedBlackVolatility};
 
 use super::Engine;
+use super::answer::Price;
 use super::pricing::{Row, checked};
 use super::query::{Contract, MAX_VOL, Market, Query};
-use super::route::Price;
 use super::vol_search::{Search, Step};
 use crate::error::{Error, ensure};
 use crate::family::{Family, Problem, Range};
@@ -26,14 +26,23 @@ enum Start {
 }
 
 impl Engine {
-    /// The vol at which [`Engine::price`] gives `price`. The market's own vol is not used.
+    /// The Black-Scholes vol at which [`Engine::price`] gives `price`. The market's own vol and Heston
+    /// parameters are not used.
     #[inline]
-    pub fn implied_vol(&self, contract: &Contract, market: &Market<'_>, price: f64) -> Result<f64, Error> {
+    pub fn implied_vol(
+        &self,
+        contract: &Contract,
+        market: &Market<'_>,
+        price: f64,
+    ) -> Result<f64, Error> {
         self.invert(without_vol(Ok((*contract, *market)))?, price)
     }
 
     /// The implied vol of each option at its price, with the same bits as alone.
-    pub fn implied_vol_batch(&self, quotes: &[(Contract, Market<'_>, f64)]) -> Vec<Result<f64, Error>> {
+    pub fn implied_vol_batch(
+        &self,
+        quotes: &[(Contract, Market<'_>, f64)],
+    ) -> Vec<Result<f64, Error>> {
         let mut vols = vec![Err(Error::Internal); quotes.len()];
         let rows = quotes.iter().map(|&(contract, market, price)| (Ok((contract, market)), price));
         self.implied_vol_each(rows, |row, vol| vols[row] = vol);
@@ -41,7 +50,11 @@ impl Engine {
     }
 
     /// [`Engine::implied_vol_batch`] in the manner of [`Engine::price_each`].
-    pub fn implied_vol_each<'a>(&self, mut rows: impl Iterator<Item = (Row<'a>, f64)>, mut emit: impl FnMut(usize, Result<f64, Error>)) {
+    pub fn implied_vol_each<'a>(
+        &self,
+        mut rows: impl Iterator<Item = (Row<'a>, f64)>,
+        mut emit: impl FnMut(usize, Result<f64, Error>),
+    ) {
         self.invert_each(&mut rows, &mut emit);
     }
 
@@ -59,13 +72,21 @@ impl Engine {
         }
     }
 
-    fn invert_each<'a>(&self, rows: &mut dyn Iterator<Item = (Row<'a>, f64)>, emit: &mut dyn FnMut(usize, Result<f64, Error>)) {
+    fn invert_each<'a>(
+        &self,
+        rows: &mut dyn Iterator<Item = (Row<'a>, f64)>,
+        emit: &mut dyn FnMut(usize, Result<f64, Error>),
+    ) {
         let mut rows = rows.enumerate().fuse();
         let mut open: [Option<(usize, Query<'a>, Search)>; GROUP] = [const { None }; GROUP];
         loop {
             for slot in &mut open {
-                while slot.is_none() && let Some((row, (query, price))) = rows.next() {
-                    match without_vol(query).and_then(|query| Ok((query, self.start(&query, price)?))) {
+                while slot.is_none()
+                    && let Some((row, (query, price))) = rows.next()
+                {
+                    match without_vol(query)
+                        .and_then(|query| Ok((query, self.start(&query, price)?)))
+                    {
                         Ok((query, Start::Search(search))) => *slot = Some((row, query, search)),
                         Ok((_, Start::Found(vol))) => emit(row, Ok(vol)),
                         Err(error) => emit(row, Err(error)),
@@ -76,11 +97,16 @@ impl Engine {
                 return;
             }
             let mut prices = [Err(Error::Internal); GROUP];
-            let trials = open.iter().flatten().map(|(_, query, search)| Ok(Query { option: Vanilla { vol: search.trial(), ..query.option }, ..*query }));
-            self.answer_each(trials, |place, answer| prices[place] = answer.map(|(Price(price), _)| price));
+            let trials = open.iter().flatten().map(|(_, query, search)| {
+                Ok(Query { option: Vanilla { vol: search.trial(), ..query.option }, ..*query })
+            });
+            self.answer_each(trials, |place, answer| {
+                prices[place] = answer.map(|(Price(price), _)| price)
+            });
             for (slot, price) in open.iter_mut().filter(|slot| slot.is_some()).zip(prices) {
                 if let Some((row, _, search)) = slot
-                    && let Step::Done(result) = price.map_or_else(|error| Step::Done(Err(error)), |price| search.observe(price))
+                    && let Step::Done(result) = price
+                        .map_or_else(|error| Step::Done(Err(error)), |price| search.observe(price))
                 {
                     emit(*row, result);
                     *slot = None;
@@ -95,40 +121,60 @@ impl Engine {
         let option = &query.option;
         let dividends = query.dividends;
         let early = query.american && option.may_exercise_early();
-        let network = match self.network(if query.american { Family::American } else { Family::European }) {
-            Some(Problem::European(domain)) => Some(domain.vol),
-            Some(Problem::American(domain)) if early => Some(domain.vol),
-            _ => None,
-        };
+        let network =
+            match self.network(if query.american { Family::American } else { Family::European }) {
+                Some(Problem::European(domain)) => Some(domain.vol),
+                Some(Problem::American(domain)) if early => Some(domain.vol),
+                _ => None,
+            };
         let exact = dividends.is_empty() && !early && network.is_none();
 
-        let (certain, ceiling) = query.as_claim(|claim| (solver::deterministic(claim).price, claim.ceiling()));
+        let (certain, ceiling) =
+            query.as_claim(|claim| (solver::deterministic(claim).price, claim.ceiling()));
         let ceiling = if option.expiry > 0.0 && option.spot > 0.0 { ceiling } else { certain };
-        let resolution = option.spot.max(option.strike) * if exact { EXACT_RESOLUTION } else { NUMERICAL_RESOLUTION };
+        let resolution = option.spot.max(option.strike)
+            * if exact { EXACT_RESOLUTION } else { NUMERICAL_RESOLUTION };
         // Out of the money, nothing cancels, and the tiniest price still has all its digits.
         let floor_resolution = if certain > 0.0 { resolution } else { 0.0 };
         ensure(price >= certain - floor_resolution, Error::PriceTooLow)?;
         ensure(price <= ceiling + resolution, Error::PriceTooHigh)?;
-        ensure(price > certain + floor_resolution && price < ceiling - EXACT_RESOLUTION * ceiling, Error::VolUndetermined)?;
+        ensure(
+            price > certain + floor_resolution && price < ceiling - EXACT_RESOLUTION * ceiling,
+            Error::VolUndetermined,
+        )?;
 
         // The European with the same forward: exact if there is nothing more to the option, else a guess.
-        let paid: f64 = dividends.iter().filter(|cash| cash.counts(option.expiry)).map(|cash| cash.amount * ((option.dividend_yield - option.rate) * cash.time).exp()).sum();
+        let paid: f64 = dividends
+            .iter()
+            .filter(|cash| cash.counts(option.expiry))
+            .map(|cash| cash.amount * ((option.dividend_yield - option.rate) * cash.time).exp())
+            .sum();
         let european = Vanilla { spot: option.spot - paid, ..*option };
         let guess = black_vol(&european, price);
         if let Some(vol) = guess.filter(|_| exact) {
             return ensure(vol <= MAX_VOL, Error::PriceTooHigh).map(|()| Start::Found(vol));
         }
         let needs_lattice = !dividends.is_empty() || early && option.as_put().rate < 0.0;
-        let highest = if needs_lattice { MAX_VOL.min(0.999 * MAX_LATTICE_DEVIATION / option.expiry.sqrt()) } else { MAX_VOL };
+        let highest = if needs_lattice {
+            MAX_VOL.min(0.999 * MAX_LATTICE_DEVIATION / option.expiry.sqrt())
+        } else {
+            MAX_VOL
+        };
         let vol = guess.unwrap_or(1.0).min(highest);
         let vega = solver::european(&Vanilla { vol, ..european }).vega;
-        Ok(Start::Search(Search::new(price, certain, (vol, vega), highest, network.filter(|_| dividends.is_empty()).unwrap_or(Range::new(0.0, highest)))))
+        Ok(Start::Search(Search::new(
+            price,
+            certain,
+            (vol, vega),
+            highest,
+            network.filter(|_| dividends.is_empty()).unwrap_or(Range::new(0.0, highest)),
+        )))
     }
 }
 
 #[inline]
 fn without_vol(row: Row<'_>) -> Result<Query<'_>, Error> {
-    checked(row.map(|(contract, market)| (contract, Market { vol: 0.0, ..market })))
+    checked(row.map(|(contract, market)| (contract, Market { vol: 0.0, heston: None, ..market })))
 }
 
 /// The inverse of Black's formula, by Jäckel's "Let's Be Rational" (2015).

@@ -1,9 +1,14 @@
 //! The engine: checks a query, picks the method, and returns the answer.
 
 mod allocate;
+mod answer;
 mod batch;
 mod boundary;
+mod calibration;
+mod hedge;
+mod heston;
 mod implied_vol;
+mod least_squares;
 mod pricing;
 mod query;
 mod route;
@@ -12,6 +17,9 @@ mod vol_search;
 use std::sync::Arc;
 
 pub use allocate::{Allocation, Investor, Utility};
+pub use calibration::{Calibration, MAX_QUOTES, Observed, QuoteFit, Quoted};
+pub use hedge::{Band, Hedger};
+pub use heston::Sensitivities;
 pub use pricing::Row;
 pub use query::{Contract, Exercise, Market, Method, OptionType, Quote};
 
@@ -53,12 +61,18 @@ impl Engine {
     #[cfg(feature = "shipped-models")]
     pub fn new() -> Self {
         let families = Family::ALL.into_iter().filter(|family| *family != Family::European);
-        families.fold(Self::without_models(), |engine, family| engine.with_model(Model::shipped(family)))
+        families.fold(Self::without_models(), |engine, family| {
+            engine.with_model(Model::shipped(family))
+        })
     }
 
     /// An engine with only closed forms and solvers.
     pub fn without_models() -> Self {
-        Self { instructions: Instructions::best(), solver_use: SolverUse::default(), models: Default::default() }
+        Self {
+            instructions: Instructions::best(),
+            solver_use: SolverUse::default(),
+            models: Default::default(),
+        }
     }
 
     /// This engine, but with `model` answering for its family.

@@ -1,8 +1,8 @@
 //! Prices and Greeks.
 
 use super::Engine;
+use super::answer::Price;
 use super::query::{Contract, Market, Query, Quote};
-use super::route::Price;
 use crate::error::Error;
 
 /// A row of a batch. An `Err` stands for a row that the caller could not read, and is passed through.
@@ -44,13 +44,25 @@ impl Engine {
     /// [`Engine::price_batch`] for rows in any layout, with no allocation. `emit` gets each row's
     /// index and result once, in no particular order.
     #[inline]
-    pub fn price_each<'a>(&self, rows: impl Iterator<Item = Row<'a>>, mut emit: impl FnMut(usize, Result<f64, Error>)) {
-        self.answer_each(rows.map(checked), |row, answer| emit(row, answer.map(|(Price(price), _)| price)));
+    pub fn price_each<'a>(
+        &self,
+        rows: impl Iterator<Item = Row<'a>>,
+        mut emit: impl FnMut(usize, Result<f64, Error>),
+    ) {
+        self.answer_each(rows.map(checked), |row, answer| {
+            emit(row, answer.map(|(Price(price), _)| price))
+        });
     }
 
     /// [`Engine::greeks_batch`] in the manner of [`Engine::price_each`].
     #[inline]
-    pub fn greeks_each<'a>(&self, rows: impl Iterator<Item = Row<'a>>, mut emit: impl FnMut(usize, Result<Quote, Error>)) {
-        self.answer_each(rows.map(checked), |row, answer| emit(row, answer.map(|(greeks, method)| Quote { greeks, method })));
+    pub fn greeks_each<'a>(
+        &self,
+        rows: impl Iterator<Item = Row<'a>>,
+        mut emit: impl FnMut(usize, Result<Quote, Error>),
+    ) {
+        self.answer_each(rows.map(checked), |row, answer| {
+            emit(row, answer.map(|(greeks, method)| Quote { greeks, method }))
+        });
     }
 }

@@ -1,7 +1,7 @@
 //! What a caller asks about an option, and the checks that a query must pass.
 
 use crate::error::{Error, ensure};
-use crate::number::{Greeks, Heston, Vanilla};
+use crate::number::{Greeks, Heston, HestonOption, Vanilla};
 use crate::solver::{Claim, Dividend, MAX_DIVIDENDS};
 
 /// Limits far above real use, under which no intermediate result overflows.
@@ -102,6 +102,7 @@ pub struct Quote {
 pub(crate) struct Query<'a> {
     pub option: Vanilla<f64>,
     pub american: bool,
+    pub heston: Option<&'a Heston>,
     /// Empty unless one of them counts.
     pub dividends: &'a [Dividend],
 }
@@ -109,7 +110,10 @@ pub(crate) struct Query<'a> {
 impl<'a> Query<'a> {
     #[inline(always)]
     pub fn new(contract: &Contract, market: &Market<'a>) -> Result<Self, Error> {
-        let (&Contract { strike, expiry, .. }, &Market { spot, rate, dividend_yield, vol, heston, dividends }) = (contract, market);
+        let (
+            &Contract { strike, expiry, .. },
+            &Market { spot, rate, dividend_yield, vol, heston, dividends },
+        ) = (contract, market);
         let is_rate = |rate: f64| rate.abs() <= MAX_RATE && rate * expiry >= -MAX_RATE;
         ensure((0.0..=MAX_MONEY).contains(&spot), Error::InvalidSpot)?;
         ensure((0.0..=MAX_MONEY).contains(&strike), Error::InvalidStrike)?;
@@ -117,23 +121,53 @@ impl<'a> Query<'a> {
         ensure(is_rate(rate), Error::InvalidRate)?;
         ensure(is_rate(dividend_yield), Error::InvalidDividendYield)?;
         ensure((0.0..=MAX_VOL).contains(&vol), Error::InvalidVol)?;
-        ensure(heston.is_none(), if vol == 0.0 { Error::NoModel } else { Error::VolAndHeston })?;
+        if let Some(heston) = heston {
+            ensure(vol == 0.0, Error::VolAndHeston)?;
+            check_heston(heston)?;
+        }
         Ok(Self {
-            option: Vanilla { sign: contract.option_type.sign(), spot, strike, expiry, rate, dividend_yield, vol },
+            option: Vanilla {
+                sign: contract.option_type.sign(),
+                spot,
+                strike,
+                expiry,
+                rate,
+                dividend_yield,
+                vol,
+            },
             american: contract.exercise == Exercise::American,
+            heston,
             dividends: if dividends.is_empty() { dividends } else { checked(dividends, expiry)? },
         })
     }
 
+    /// The inputs of a Heston formula; zeros for a query under Black-Scholes.
+    #[inline(always)]
+    pub fn heston_inputs(&self) -> [f64; 11] {
+        self.heston.map_or([0.0; 11], |heston| HestonOption::new(self.option, heston).to_array())
+    }
+
     /// Calls `action` on the query as the solvers take it.
     pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
-        Dividend::scheduled(self.dividends, self.option.expiry, |dividends| action(&Claim { option: self.option, american: self.american, dividends }))
+        Dividend::scheduled(self.dividends, self.option.expiry, |dividends| {
+            action(&Claim { option: self.option, american: self.american, dividends })
+        })
     }
+}
+
+pub(super) fn check_heston(heston: &Heston) -> Result<(), Error> {
+    ensure((0.0..=100.0).contains(&heston.variance), Error::InvalidVariance)?;
+    ensure((0.0..=1e3).contains(&heston.mean_reversion), Error::InvalidMeanReversion)?;
+    ensure((0.0..=100.0).contains(&heston.long_variance), Error::InvalidLongVariance)?;
+    ensure((0.0..=100.0).contains(&heston.vol_of_vol), Error::InvalidVolOfVol)?;
+    ensure((-1.0..=1.0).contains(&heston.correlation), Error::InvalidCorrelation)
 }
 
 fn checked(dividends: &[Dividend], expiry: f64) -> Result<&[Dividend], Error> {
     ensure(dividends.len() <= MAX_DIVIDENDS, Error::TooManyDividends)?;
-    let valid = |dividend: &Dividend| dividend.time.is_finite() && (0.0..=MAX_MONEY).contains(&dividend.amount);
+    let valid = |dividend: &Dividend| {
+        dividend.time.is_finite() && (0.0..=MAX_MONEY).contains(&dividend.amount)
+    };
     ensure(dividends.iter().all(valid), Error::InvalidDividend)?;
     Ok(if dividends.iter().any(|dividend| dividend.counts(expiry)) { dividends } else { &[] })
 }

@@ -35,10 +35,26 @@ pub(super) struct Search {
 }
 
 impl Search {
-    pub fn new(price: f64, floor: f64, (guess, vega): (f64, f64), highest: f64, cheap: Range) -> Self {
+    pub fn new(
+        price: f64,
+        floor: f64,
+        (guess, vega): (f64, f64),
+        highest: f64,
+        cheap: Range,
+    ) -> Self {
         let bracket = Range::new(0.0, highest);
         let trial = bracket.clamp(cheap.clamp(guess));
-        Self { floor, target: (price - floor).sqrt(), bracket, overshot: false, cheap, trial, vega, earlier: [None; 2], trials: 0 }
+        Self {
+            floor,
+            target: (price - floor).sqrt(),
+            bracket,
+            overshot: false,
+            cheap,
+            trial,
+            vega,
+            earlier: [None; 2],
+            trials: 0,
+        }
     }
 
     /// The vol to price next.
@@ -63,7 +79,8 @@ impl Search {
         }
         let Range { low, high } = self.bracket;
 
-        let (estimate, error) = if root > 0.0 { self.interpolate(vol, miss, root) } else { (f64::NAN, f64::NAN) };
+        let (estimate, error) =
+            if root > 0.0 { self.interpolate(vol, miss, root) } else { (f64::NAN, f64::NAN) };
         let inside = (low..=high).contains(&estimate);
         if inside && error <= TOLERANCE * estimate {
             return Step::Done(Ok(estimate));

@@ -57,13 +57,13 @@ pub struct Investor<T> {
 
 impl<T: Real> Investor<T> {
     /// From the fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn from_array([parameter, wealth, horizon, drift, vol, rate]: [T; 6]) -> Self {
         Self { parameter, wealth, horizon, drift, vol, rate }
     }
 
     /// The fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn to_array(self) -> [T; 6] {
         [self.parameter, self.wealth, self.horizon, self.drift, self.vol, self.rate]
     }
@@ -76,14 +76,16 @@ impl<T: Real> Investor<T> {
     }
 
     /// The three numbers that the best fraction depends on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn scaled(&self, utility: UtilityKind) -> ScaledInvestor<T> {
         let variance = self.vol * self.vol;
         ScaledInvestor {
             excess_drift: (self.drift - self.rate) / variance,
             aversion: match utility {
                 UtilityKind::Log | UtilityKind::Power => -self.parameter + 1.0,
-                UtilityKind::Exponential => self.parameter * self.wealth * (self.rate * self.horizon).exp(),
+                UtilityKind::Exponential => {
+                    self.parameter * self.wealth * (self.rate * self.horizon).exp()
+                }
             },
             variance: variance * self.horizon,
         }
@@ -103,9 +105,13 @@ pub struct ScaledInvestor<T> {
 
 impl<T: Real> ScaledInvestor<T> {
     /// The fraction in the stock, before its bounds.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn unbounded_fraction(&self, network: &impl Network<T>) -> T {
-        let features = [asinh(self.excess_drift * 5.0) * 0.8 - 1.2, self.aversion.ln() - 0.3, self.variance * 2.0 - 0.5];
+        let features = [
+            asinh(self.excess_drift * 5.0) * 0.8 - 1.2,
+            self.aversion.ln() - 0.3,
+            self.variance * 2.0 - 0.5,
+        ];
         let [output] = network.call(features);
         output + 0.5
     }
@@ -149,19 +155,20 @@ pub struct Allocation {
 
 impl Allocation {
     fn preference(&self) -> Range {
-        self.domain.exponent.or(self.domain.risk_aversion_times_wealth).unwrap_or(Range::new(0.0, 0.0))
+        self.domain
+            .exponent
+            .or(self.domain.risk_aversion_times_wealth)
+            .unwrap_or(Range::new(0.0, 0.0))
     }
 
     /// Each condition on the inputs, with the error for breaking it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn conditions<T: Real>(&self, investor: &Investor<T>) -> [(T::Mask, Error); 6] {
-        let Range { low, high } = self.preference();
         let preference = match self.utility {
-            UtilityKind::Exponential => {
-                // The product is rounded, so a query on the edge may land an ulp outside.
-                let widened = Range::new(low * (1.0 - 1e-15), high * (1.0 + 1e-15));
-                (widened.contains(investor.parameter * investor.wealth), Error::RiskAversionOutsideBox)
-            }
+            UtilityKind::Exponential => (
+                self.preference().forgiving().contains(investor.parameter * investor.wealth),
+                Error::RiskAversionOutsideBox,
+            ),
             _ => (self.preference().contains(investor.parameter), Error::ExponentOutsideBox),
         };
         [
@@ -186,7 +193,8 @@ impl Allocation {
         Investor {
             parameter: match self.utility {
                 UtilityKind::Exponential => range.log_at(preference) / wealth,
-                _ => range.clamp(1.0 - Range::new(1.0 - range.high, 1.0 - range.low).log_at(preference)),
+                _ => range
+                    .clamp(1.0 - Range::new(1.0 - range.high, 1.0 - range.low).log_at(preference)),
             },
             wealth,
             horizon: self.domain.horizon.at(horizon),
@@ -198,17 +206,22 @@ impl Allocation {
 
     pub(super) fn check(&self) -> Result<(), String> {
         let domain = &self.domain;
-        for (name, range, utility, limits) in [
-            ("exponent", domain.exponent, UtilityKind::Power, Range::new(-50.0, 0.99)),
-            ("risk_aversion_times_wealth", domain.risk_aversion_times_wealth, UtilityKind::Exponential, Range::new(0.01, 50.0)),
-        ] {
-            match (range, utility == self.utility) {
-                (Some(range), true) => range.check(name, limits)?,
-                (Some(_), false) => return Err(format!("box.{name} does not apply to this utility")),
-                (None, true) => return Err(format!("box.{name} is missing")),
-                (None, false) => {}
-            }
-        }
+        let (power, exponential) =
+            (self.utility == UtilityKind::Power, self.utility == UtilityKind::Exponential);
+        Range::check_if(
+            domain.exponent,
+            power,
+            "exponent",
+            Range::new(-50.0, 0.99),
+            "power utility",
+        )?;
+        Range::check_if(
+            domain.risk_aversion_times_wealth,
+            exponential,
+            "risk_aversion_times_wealth",
+            Range::new(0.01, 50.0),
+            "exponential utility",
+        )?;
         domain.horizon.check("horizon", Range::new(0.0, 100.0))?;
         domain.drift.check("drift", Range::new(-1.0, 1.0))?;
         domain.vol.check("vol", Range::new(0.01, 5.0))?;
@@ -217,20 +230,26 @@ impl Allocation {
     }
 
     /// Fraction and amount as a model file yields them, and whether the policy covers the inputs.
-    pub(super) fn standalone<T: Real>(&self, inputs: &[T], network: &impl Differentiable<T>) -> (Vec<T>, T::Mask) {
+    pub(super) fn standalone<T: Real>(
+        &self,
+        inputs: &[T],
+        network: &impl Differentiable<T>,
+    ) -> (Vec<T>, T::Mask) {
         let investor = Investor::from_inputs(inputs);
-        let [first, rest @ ..] = self.conditions(&investor).map(|(holds, _)| holds);
-        let covered = rest.into_iter().fold(first, |all, holds| all & holds);
-        (self.evaluate(investor.to_array(), network).to_vec(), covered)
+        (
+            self.evaluate(investor.to_array(), network).to_vec(),
+            super::all_hold::<T, _>(self.conditions(&investor)),
+        )
     }
 }
 
 impl Formula<6, 2> for Allocation {
     /// The fraction and the amount in the stock.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, inputs: [T; 6], network: &impl Differentiable<T>) -> [T; 2] {
         let investor = Investor::from_array(inputs);
-        let fraction = self.domain.fraction.clamp(investor.scaled(self.utility).unbounded_fraction(network));
+        let fraction =
+            self.domain.fraction.clamp(investor.scaled(self.utility).unbounded_fraction(network));
         [fraction, fraction * investor.wealth]
     }
 }

@@ -14,7 +14,7 @@
 //! the boundary and the premium, and that delta and gamma need no derivatives of the network.
 
 use super::surface::{Surface, SurfaceBox};
-use super::{Differentiable, Formula, Network};
+use super::{Differentiable, Formula, Network, bump};
 use crate::number::{Black, Greeks, Real, ScaledPut, Vanilla, softplus, square};
 
 /// The network's inputs and outputs: the boundary, then the shape.
@@ -24,7 +24,10 @@ pub(super) const SHAPE: (usize, usize) = (6, 12);
 /// divide by it turn rounding into Greeks.
 pub(super) const NEGLIGIBLE_GAIN: f64 = 1e-9;
 
-/// The network leaves a put to the solver if σ√τ is above this and r is below −q × [`SLIVER_RATIO`].
+/// The network leaves a put to the solver unless r is at least this, or −q at least [`LEAST_CARRY`].
+const LEAST_RATE: f64 = 5e-5;
+const LEAST_CARRY: f64 = 2e-3;
+/// It also does so if σ√τ is above this and r is below −q × [`SLIVER_RATIO`].
 pub const SLIVER_DEVIATION: f64 = 0.75;
 /// See [`SLIVER_DEVIATION`].
 pub const SLIVER_RATIO: f64 = 0.05;
@@ -42,26 +45,22 @@ pub(super) struct PremiumShape<T> {
 impl<T: Real> PremiumShape<T> {
     /// g(y). Bumps that the network can move proved twice as accurate as a polynomial with as many
     /// coefficients, and stay bounded past the spots that training saw.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn correction(&self, y: T) -> T {
         // A drift away from the boundary squeezes the premium against it; one towards it spreads it.
         let width = ((self.escape - self.drift) * 0.9 + 3.0) / (self.escape + 1.0);
         let u = y / (y + width);
         let [level, slope, s0, c0, h0, s1, c1, h1, s2, c2, h2] = self.terms;
-        let (first, second, third) = (bump(u, s0, c0 + 1.0, h0), bump(u, s1, c1, h1), bump(u, s2, c2 - 1.0, h2));
+        let x = u.times_plus(u.constant(2.0), u.constant(-0.6));
+        let (first, second, third) =
+            (bump(x, s0, c0 + 1.0, h0), bump(x, s1, c1, h1), bump(x, s2, c2 - 1.0, h2));
         (slope.times_plus(u, level) + first) + (second + third)
     }
 }
 
-#[inline(always)]
-pub(super) fn bump<T: Real>(u: T, steepness: T, centre: T, height: T) -> T {
-    let x = (steepness + 2.0).times_plus(u.times_plus(u.constant(2.0), u.constant(-0.6)), centre);
-    height * x / x.times_plus(x, u.constant(1.0))
-}
-
 /// The features that describe a put's rates and vol, and the logarithm of a boundary that starts,
 /// as the true one does, at min(1, a/b).
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn describe<T: Real>(put: &ScaledPut<T>) -> ([T; 6], T) {
     let ScaledPut { deviation: s, rate: a, dividend_yield: b } = *put;
     let (per_s, c, gap) = (s.recip(), put.drift(), a - b);
@@ -78,11 +77,15 @@ pub(super) fn describe<T: Real>(put: &ScaledPut<T>) -> ([T; 6], T) {
         a * 2.5 / (a + s) - 0.6,
         gap / gap.times_plus(gap, square((a + carry) * s) * 9.0).sqrt(),
         gain.times_plus(per_s, floor).ln().times_plus(s.constant(0.3), s.constant(1.0)),
-        (root + gap).times_plus(per_s * 0.5, a * 0.1 + floor).ln().times_plus(s.constant(0.3), s.constant(1.0)),
+        (root + gap)
+            .times_plus(per_s * 0.5, a * 0.1 + floor)
+            .ln()
+            .times_plus(s.constant(0.3), s.constant(1.0)),
     ];
     // Two forms of one ratio, each free of cancellation on its side.
     let rising = gap.is_above_zero();
-    let drop = T::select(rising, a * s * s * 2.0, root - gap) / T::select(rising, root + gap, a * 2.0);
+    let drop =
+        T::select(rising, a * s * s * 2.0, root - gap) / T::select(rising, root + gap, a * 2.0);
     (features, -(drop + 1.0).ln())
 }
 
@@ -96,7 +99,7 @@ pub struct Solution<T> {
 
 impl<T: Real> Solution<T> {
     /// One pass of the network.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(put: &ScaledPut<T>, network: &impl Network<T>) -> Self {
         let (features, log_start) = describe(put);
         let (drift, escape) = (put.drift(), softplus(put.drift()));
@@ -107,7 +110,7 @@ impl<T: Real> Solution<T> {
     }
 
     /// The premium at `y` ≥ 0 deviations above the boundary.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn premium(&self, y: T) -> T {
         let PremiumShape { drift, escape, .. } = self.shape;
         let tail = (square(escape) - square(softplus(y + drift))) * 0.4 - y * escape;
@@ -122,7 +125,7 @@ impl<T: Real> Solution<T> {
 pub struct American;
 
 impl Surface for American {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn price<T: Real>(option: &Vanilla<T>, network: &impl Network<T>) -> T {
         let put = option.as_put();
         let scaled = ScaledPut::of(&put);
@@ -132,32 +135,43 @@ impl Surface for American {
         let premium = solution.premium(y);
         let european = Black::with_log_moneyness(option, log_moneyness).price();
         let gain = scaled.rate.max(scaled.rate - scaled.dividend_yield);
-        let held = y.is_above_zero() & gain.constant(NEGLIGIBLE_GAIN).below(gain) & premium.is_above_zero();
-        T::select(held, premium, y.constant(0.0)).times_plus(put.strike, european).max(option.exercise_value())
+        let held = y.is_above_zero()
+            & gain.constant(NEGLIGIBLE_GAIN).below(gain)
+            & premium.is_above_zero();
+        T::select(held, premium, y.constant(0.0))
+            .times_plus(put.strike, european)
+            .max(option.exercise_value())
     }
 
-    /// The box, less two slivers, given here for puts. With q < r < 0 there are two boundaries. With
-    /// r next to zero, q < 0 and a large deviation, the boundary is a tiny number that moves so fast
-    /// with r that a network's rho is worthless.
-    #[inline(always)]
+    /// The box, less some slivers, given here for puts. With q < r < 0 there are two boundaries. Where
+    /// exercise gains next to nothing, the boundary is so sensitive to r that a network's rho is
+    /// worthless, though its price is still good.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn covers<T: Real>(domain: &SurfaceBox, option: &Vanilla<T>) -> T::Mask {
         let variance = option.vol * option.vol * option.expiry;
         let narrow = variance.at_most(variance.constant(SLIVER_DEVIATION * SLIVER_DEVIATION));
-        let call = option.sign.is_above_zero() & is_regular(option.dividend_yield, option.rate, narrow);
-        let put = (-option.sign).is_above_zero() & is_regular(option.rate, option.dividend_yield, narrow);
+        let call =
+            option.sign.is_above_zero() & is_regular(option.dividend_yield, option.rate, narrow);
+        let put =
+            (-option.sign).is_above_zero() & is_regular(option.rate, option.dividend_yield, narrow);
         domain.contains(option) & (call | put)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bound<T: Real>(option: &Vanilla<T>, greeks: Greeks<T>) -> Greeks<T> {
         greeks.within_american_bounds(option)
     }
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn is_regular<T: Real>(rate: T, dividend_yield: T, narrow: T::Mask) -> T::Mask {
-    let single = rate.constant(0.0).at_most(rate) & (narrow | (dividend_yield * -SLIVER_RATIO).at_most(rate));
-    single | rate.at_most(dividend_yield)
+    let zero = rate.constant(0.0);
+    let earns_interest = rate.constant(LEAST_RATE).at_most(rate)
+        & (narrow | (dividend_yield * -SLIVER_RATIO).at_most(rate));
+    let earns_carry =
+        zero.at_most(rate) & narrow & dividend_yield.at_most(rate.constant(-LEAST_CARRY));
+    let never_exercised = rate.at_most(zero) & rate.at_most(dividend_yield);
+    earns_interest | earns_carry | never_exercised
 }
 
 /// Whether the network can be trusted for a put's boundary. With little interest at stake the price
@@ -170,7 +184,7 @@ pub fn locates_boundary(put: &Vanilla<f64>) -> bool {
 pub struct ExerciseBoundary;
 
 impl Formula<7, 1> for ExerciseBoundary {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, put: [T; 7], network: &impl Differentiable<T>) -> [T; 1] {
         [Solution::new(&ScaledPut::of(&Vanilla::from_array(put)), network).log_boundary]
     }

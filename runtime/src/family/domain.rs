@@ -21,13 +21,13 @@ impl Range {
     }
 
     /// Whether `x` is inside. NaN is not.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn contains<T: Real>(self, x: T) -> T::Mask {
         x.constant(self.low).at_most(x) & x.at_most(x.constant(self.high))
     }
 
     /// The nearest point inside.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn clamp<T: Real>(self, x: T) -> T {
         x.max(x.constant(self.low)).min(x.constant(self.high))
     }
@@ -42,11 +42,42 @@ impl Range {
         self.clamp(self.low.powf(1.0 - share) * self.high.powf(share))
     }
 
+    /// The same on the scale of square roots.
+    pub fn root_at(self, share: f64) -> f64 {
+        self.clamp(Self::new(self.low.sqrt(), self.high.sqrt()).at(share).powi(2))
+    }
+
+    /// The range widened by a part in a million, for a quantity that is computed or written to a few
+    /// digits, and so may land just outside the edge that it was meant to be on.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn forgiving(self) -> Self {
+        Self::new(self.low - 1e-6 * self.low.abs(), self.high + 1e-6 * self.high.abs())
+    }
+
+    /// Checks a range that a box has only if it is for a certain `purpose`.
+    pub(super) fn check_if(
+        range: Option<Self>,
+        applies: bool,
+        name: &str,
+        limits: Self,
+        purpose: &str,
+    ) -> Result<(), String> {
+        match (range, applies) {
+            (Some(range), true) => range.check(name, limits),
+            (Some(_), false) => Err(format!("box.{name} is only for {purpose}")),
+            (None, true) => Err(format!("box.{name} is needed for {purpose}")),
+            (None, false) => Ok(()),
+        }
+    }
+
     /// Refuses a range that is reversed or reaches past `limits`.
     pub(super) fn check(self, name: &str, limits: Self) -> Result<(), String> {
         let Self { low, high } = self;
         if !(limits.contains(low) && limits.contains(high)) {
-            Err(format!("box.{name} = [{low}, {high}] must lie within [{}, {}]", limits.low, limits.high))
+            Err(format!(
+                "box.{name} = [{low}, {high}] must lie within [{}, {}]",
+                limits.low, limits.high
+            ))
         } else if low > high {
             Err(format!("box.{name} = [{low}, {high}] has its lower end above its upper end"))
         } else {

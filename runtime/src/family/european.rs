@@ -26,7 +26,7 @@ const NEGLIGIBLE_Z_SQUARED: f64 = 400.0;
 pub struct European;
 
 impl Surface for European {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn price<T: Real>(option: &Vanilla<T>, network: &impl Network<T>) -> T {
         let Vanilla { sign, spot, strike, expiry, rate, dividend_yield, vol } = *option;
         let variance = vol * vol * expiry;

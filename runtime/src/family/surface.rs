@@ -28,7 +28,7 @@ pub struct SurfaceBox {
 
 impl SurfaceBox {
     /// Whether the option is inside.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn contains<T: Real>(&self, option: &Vanilla<T>) -> T::Mask {
         self.expiry.contains(option.expiry)
             & self.vol.contains(option.vol)
@@ -40,13 +40,16 @@ impl SurfaceBox {
 
     /// The option at a point of the unit cube. `deviations` is how far the spot may stray from the
     /// strike, in standard deviations beyond the drift.
-    pub fn option_at(&self, [kind, expiry, vol, rate, dividend_yield, spot]: [f64; 6], deviations: f64) -> Vanilla<f64> {
-        let root_expiry = Range::new(self.expiry.low.sqrt(), self.expiry.high.sqrt()).at(expiry);
+    pub fn option_at(
+        &self,
+        [kind, expiry, vol, rate, dividend_yield, spot]: [f64; 6],
+        deviations: f64,
+    ) -> Vanilla<f64> {
         let mut option = Vanilla {
             sign: if kind < 0.5 { -1.0 } else { 1.0 },
             spot: 100.0,
             strike: 100.0,
-            expiry: self.expiry.clamp(root_expiry * root_expiry),
+            expiry: self.expiry.root_at(expiry),
             rate: self.rate.at(rate),
             dividend_yield: self.dividend_yield.at(dividend_yield),
             vol: self.vol.log_at(vol),
@@ -70,19 +73,19 @@ pub trait Surface: Copy {
     fn price<T: Real>(option: &Vanilla<T>, network: &impl Network<T>) -> T;
 
     /// Whether the surface answers for this option.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn covers<T: Real>(domain: &SurfaceBox, option: &Vanilla<T>) -> T::Mask {
         domain.contains(option)
     }
 
     /// Moves Greeks that the network's error has pushed past a no-arbitrage bound back onto it.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn bound<T: Real>(_option: &Vanilla<T>, greeks: Greeks<T>) -> Greeks<T> {
         greeks
     }
 
     /// The price and its derivatives.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn greeks<T: Real>(option: &Vanilla<T>, network: &impl Differentiable<T>) -> Greeks<T> {
         let jets = Vanilla::<Jet<T, 4, 1>> {
             // A relative move keeps the derivatives of the size of the price.
@@ -92,7 +95,7 @@ pub trait Surface: Copy {
             dividend_yield: Jet::variable(option.dividend_yield, 3),
             ..held_fixed(option)
         };
-        let price = Self::price(&jets, &OnJets(network));
+        let price = Self::price(&jets, &OnJets(*network));
         let (vega, rho, dividend_rho) = (price.slope(1), price.slope(2), price.slope(3));
         let greeks = Greeks {
             price: price.value,
@@ -108,8 +111,10 @@ pub trait Surface: Copy {
 }
 
 /// The option as jets that do not move.
-#[inline(always)]
-pub fn held_fixed<T: Real, const N: usize, const C: usize>(option: &Vanilla<T>) -> Vanilla<Jet<T, N, C>> {
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn held_fixed<T: Real, const N: usize, const C: usize>(
+    option: &Vanilla<T>,
+) -> Vanilla<Jet<T, N, C>> {
     Vanilla {
         sign: Jet::fixed(option.sign),
         spot: Jet::fixed(option.spot),
@@ -125,7 +130,7 @@ pub fn held_fixed<T: Real, const N: usize, const C: usize>(option: &Vanilla<T>) 
 pub struct PriceOf<S>(pub S);
 
 impl<S: Surface> Formula<7, 1> for PriceOf<S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, inputs: [T; 7], network: &impl Differentiable<T>) -> [T; 1] {
         [S::price(&Vanilla::from_array(inputs), network)]
     }
@@ -135,16 +140,22 @@ impl<S: Surface> Formula<7, 1> for PriceOf<S> {
 pub struct GreeksOf<S>(pub S);
 
 impl<S: Surface> Formula<7, 7> for GreeksOf<S> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, inputs: [T; 7], network: &impl Differentiable<T>) -> [T; 7] {
         S::greeks(&Vanilla::from_array(inputs), network).to_array()
     }
 }
 
 /// Price and delta as a model file yields them, and whether the surface covers the inputs.
-pub(super) fn standalone<S: Surface, T: Real>(domain: &SurfaceBox, inputs: &[T], network: &impl Differentiable<T>) -> (Vec<T>, T::Mask) {
+pub(super) fn standalone<S: Surface, T: Real>(
+    domain: &SurfaceBox,
+    inputs: &[T],
+    network: &impl Differentiable<T>,
+) -> (Vec<T>, T::Mask) {
     let option = Vanilla::from_array(std::array::from_fn(|i| inputs[i]));
     let greeks = S::greeks(&option, network);
-    let call_or_put = Range::new(1.0, 1.0).contains(option.sign.abs());
-    (vec![greeks.price, greeks.delta], call_or_put & S::covers(domain, &option))
+    (
+        vec![greeks.price, greeks.delta],
+        super::is_call_or_put(option.sign) & S::covers(domain, &option),
+    )
 }

@@ -26,14 +26,24 @@ thread_local! {
 }
 
 fn boxed(engine: Engine) -> *mut bsnn_engine {
-    let describe = |model: &Model| [model.checksum().to_owned(), model.to_json()].map(|text| CString::new(text).unwrap_or_default());
+    let describe = |model: &Model| {
+        [model.checksum().to_owned(), model.to_json()]
+            .map(|text| CString::new(text).unwrap_or_default())
+    };
     let texts = Family::ALL.map(|family| engine.model(family).map(describe));
     Box::into_raw(Box::new(bsnn_engine { engine, texts }))
 }
 
 /// A new engine with the model, or the failure's status with its message left for `bsnn_load_error`.
-fn with_loaded(base: &bsnn_engine, source: &str, loaded: Result<Model, LoadError>) -> Result<*mut bsnn_engine, Error> {
-    let message = loaded.as_ref().err().map_or(String::new(), |error| format!("{source}{error}").replace('\0', " "));
+fn with_loaded(
+    base: &bsnn_engine,
+    source: &str,
+    loaded: Result<Model, LoadError>,
+) -> Result<*mut bsnn_engine, Error> {
+    let message = loaded
+        .as_ref()
+        .err()
+        .map_or(String::new(), |error| format!("{source}{error}").replace('\0', " "));
     LOAD_ERROR.set(CString::new(message).unwrap_or_default());
     match loaded {
         Ok(model) => Ok(boxed(base.engine.with_model(model))),
@@ -60,7 +70,11 @@ pub unsafe extern "C" fn bsnn_engine_new(out: *mut *mut bsnn_engine) -> bsnn_sta
 
 /// Makes an engine like `engine`, but with the model at `path` (UTF-8) answering for its family.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_engine_with_model(engine: *const bsnn_engine, path: *const c_char, out: *mut *mut bsnn_engine) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_engine_with_model(
+    engine: *const bsnn_engine,
+    path: *const c_char,
+    out: *mut *mut bsnn_engine,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         single(out, || {
@@ -72,22 +86,43 @@ pub unsafe extern "C" fn bsnn_engine_with_model(engine: *const bsnn_engine, path
 
 /// The same for a model file that is already in memory. The bytes are not kept.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_engine_with_model_bytes(engine: *const bsnn_engine, bytes: *const u8, size: usize, out: *mut *mut bsnn_engine) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_engine_with_model_bytes(
+    engine: *const bsnn_engine,
+    bytes: *const u8,
+    size: usize,
+    out: *mut *mut bsnn_engine,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(out, || with_loaded(required(engine)?, "", Model::from_bytes(array(bytes, size)?))) }
+    unsafe {
+        single(out, || with_loaded(required(engine)?, "", Model::from_bytes(array(bytes, size)?)))
+    }
 }
 
 /// The same for the compiled-in model of a family: "european" turns on the European network.
 #[cfg(feature = "shipped-models")]
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_engine_with_shipped_model(engine: *const bsnn_engine, family: *const c_char, out: *mut *mut bsnn_engine) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_engine_with_shipped_model(
+    engine: *const bsnn_engine,
+    family: *const c_char,
+    out: *mut *mut bsnn_engine,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(out, || Ok(boxed(required(engine)?.engine.with_model(Model::shipped(family_named(text(family)?)?))))) }
+    unsafe {
+        single(out, || {
+            Ok(boxed(
+                required(engine)?.engine.with_model(Model::shipped(family_named(text(family)?)?)),
+            ))
+        })
+    }
 }
 
 /// Makes an engine like `engine`, but with one of the BSNN_SOLVER_ settings.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_engine_with_solver(engine: *const bsnn_engine, setting: u32, out: *mut *mut bsnn_engine) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_engine_with_solver(
+    engine: *const bsnn_engine,
+    setting: u32,
+    out: *mut *mut bsnn_engine,
+) -> bsnn_status {
     let solver_use = match setting {
         BSNN_SOLVER_WHEN_NEEDED => Ok(SolverUse::WhenNeeded),
         BSNN_SOLVER_ALWAYS => Ok(SolverUse::Always),
@@ -113,7 +148,12 @@ pub extern "C" fn bsnn_load_error() -> *const c_char {
     LOAD_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
 }
 
-unsafe fn model_text(engine: *const bsnn_engine, family: *const c_char, which: usize, out: *mut *const c_char) -> bsnn_status {
+unsafe fn model_text(
+    engine: *const bsnn_engine,
+    family: *const c_char,
+    which: usize,
+    out: *mut *const c_char,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         single(out, || {
@@ -125,14 +165,22 @@ unsafe fn model_text(engine: *const bsnn_engine, family: *const c_char, which: u
 
 /// The SHA-256 of the engine's model of a family, such as "american". The engine owns the string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_model_checksum(engine: *const bsnn_engine, family: *const c_char, out: *mut *const c_char) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_model_checksum(
+    engine: *const bsnn_engine,
+    family: *const c_char,
+    out: *mut *const c_char,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe { model_text(engine, family, 0, out) }
 }
 
 /// That model's certificate, box, checksum and training config, as JSON. The engine owns the string.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_model_certificate(engine: *const bsnn_engine, family: *const c_char, out: *mut *const c_char) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_model_certificate(
+    engine: *const bsnn_engine,
+    family: *const c_char,
+    out: *mut *const c_char,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe { model_text(engine, family, 1, out) }
 }

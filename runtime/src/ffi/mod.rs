@@ -2,9 +2,14 @@
 //! `include/bsnn.h` from this module, with the conventions in `cbindgen.toml` at its top.
 
 #![allow(unsafe_code, non_camel_case_types)]
-#![expect(clippy::missing_safety_doc, reason = "every function has the contract at the top of bsnn.h")]
+#![expect(
+    clippy::missing_safety_doc,
+    reason = "every function has the contract at the top of bsnn.h"
+)]
 
 mod engines;
+mod hedges;
+mod heston;
 mod pointers;
 mod policies;
 mod prices;
@@ -13,6 +18,8 @@ use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use engines::*;
+pub use hedges::*;
+pub use heston::*;
 pub use policies::*;
 pub use prices::*;
 
@@ -40,7 +47,8 @@ pub extern "C" fn bsnn_version() -> *const c_char {
 /// What a status means. The string is static and never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn bsnn_status_text(status: bsnn_status) -> *const c_char {
-    if status == BSNN_OK { c"ok" } else { Error::text_of(status).unwrap_or(c"unknown status") }.as_ptr()
+    if status == BSNN_OK { c"ok" } else { Error::text_of(status).unwrap_or(c"unknown status") }
+        .as_ptr()
 }
 
 /// Runs `action`, turning a panic into an error.

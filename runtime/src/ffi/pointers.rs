@@ -48,7 +48,10 @@ pub(super) unsafe fn text<'a>(pointer: *const c_char) -> Result<&'a CStr, Error>
 
 /// Runs a call with one output.
 #[inline(always)]
-pub(super) unsafe fn single<T: Output>(output: *mut T, action: impl FnOnce() -> Result<T, Error>) -> bsnn_status {
+pub(super) unsafe fn single<T: Output>(
+    output: *mut T,
+    action: impl FnOnce() -> Result<T, Error>,
+) -> bsnn_status {
     if output.is_null() {
         return Error::NullPointer as bsnn_status;
     }
@@ -67,6 +70,12 @@ pub(super) struct Outputs<T> {
 }
 
 impl<T: Output> Outputs<T> {
+    /// Either array may be NULL.
+    #[inline(always)]
+    pub unsafe fn new(count: usize, values: *mut T, statuses: *mut bsnn_status) -> Self {
+        Self { count, values, statuses, first_failure: None }
+    }
+
     #[inline(always)]
     pub fn set(&mut self, row: usize, result: Result<T, Error>) {
         assert!(row < self.count);
@@ -75,13 +84,15 @@ impl<T: Output> Outputs<T> {
         {
             self.first_failure = Some((row, error));
         }
-        // SAFETY: `batch` was given arrays of `count` elements or NULL, and `row` is below that.
+        // SAFETY: `new` was given arrays of `count` elements or NULL, and `row` is below that.
         unsafe {
             if !self.values.is_null() {
                 self.values.add(row).write(result.unwrap_or(T::FAILED));
             }
             if !self.statuses.is_null() {
-                self.statuses.add(row).write(result.map_or_else(|error| error as bsnn_status, |_| BSNN_OK));
+                self.statuses
+                    .add(row)
+                    .write(result.map_or_else(|error| error as bsnn_status, |_| BSNN_OK));
             }
         }
     }
@@ -89,12 +100,19 @@ impl<T: Output> Outputs<T> {
 
 /// Runs a call with an output for each row. If the call as a whole fails, every row does.
 #[inline(always)]
-pub(super) unsafe fn batch<T: Output>(count: usize, values: *mut T, statuses: *mut bsnn_status, action: impl FnOnce(&mut Outputs<T>) -> Result<(), Error>) -> bsnn_status {
+pub(super) unsafe fn batch<T: Output>(
+    count: usize,
+    values: *mut T,
+    statuses: *mut bsnn_status,
+    action: impl FnOnce(&mut Outputs<T>) -> Result<(), Error>,
+) -> bsnn_status {
     if count > isize::MAX as usize / size_of::<T>() {
         return Error::InvalidArgument as bsnn_status;
     }
-    let mut outputs = Outputs { count, values, statuses, first_failure: None };
-    let result = ensure(count == 0 || !values.is_null(), Error::NullPointer).and_then(|()| guarded(|| action(&mut outputs)));
+    // SAFETY: by the module's contract.
+    let mut outputs = unsafe { Outputs::new(count, values, statuses) };
+    let result = ensure(count == 0 || !values.is_null(), Error::NullPointer)
+        .and_then(|()| guarded(|| action(&mut outputs)));
     if let Err(error) = result {
         (0..count).for_each(|row| outputs.set(row, Err(error)));
         return error as bsnn_status;

@@ -44,7 +44,17 @@ impl Output for Allocation {
 impl bsnn_investor {
     #[inline(always)]
     fn read(&self) -> Result<Investor, Error> {
-        let Self { utility: code, exponent, risk_aversion, wealth, horizon, drift, vol, rate, reserved } = *self;
+        let Self {
+            utility: code,
+            exponent,
+            risk_aversion,
+            wealth,
+            horizon,
+            drift,
+            vol,
+            rate,
+            reserved,
+        } = *self;
         let utility = match code {
             BSNN_UTILITY_LOG => Utility::Log,
             BSNN_UTILITY_POWER => Utility::Power { exponent },
@@ -53,26 +63,43 @@ impl bsnn_investor {
         };
         all_zero(&reserved)?;
         ensure(exponent == 0.0 || code == BSNN_UTILITY_POWER, Error::UnusedExponent)?;
-        ensure(risk_aversion == 0.0 || code == BSNN_UTILITY_EXPONENTIAL, Error::UnusedRiskAversion)?;
+        ensure(
+            risk_aversion == 0.0 || code == BSNN_UTILITY_EXPONENTIAL,
+            Error::UnusedRiskAversion,
+        )?;
         Ok(Investor { utility, wealth, horizon, drift, vol, rate })
     }
 }
 
 /// What to hold in the stock now. Outside the policy's box, the status names the input.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_allocate(engine: *const bsnn_engine, investor: *const bsnn_investor, allocation: *mut Allocation) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_allocate(
+    engine: *const bsnn_engine,
+    investor: *const bsnn_investor,
+    allocation: *mut Allocation,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(allocation, || required(engine)?.engine.allocate(&required(investor)?.read()?)) }
+    unsafe {
+        single(allocation, || required(engine)?.engine.allocate(&required(investor)?.read()?))
+    }
 }
 
 /// bsnn_allocate for `count` rows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_allocate_batch(engine: *const bsnn_engine, count: usize, investors: *const bsnn_investor, allocations: *mut Allocation, statuses: *mut bsnn_status) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_allocate_batch(
+    engine: *const bsnn_engine,
+    count: usize,
+    investors: *const bsnn_investor,
+    allocations: *mut Allocation,
+    statuses: *mut bsnn_status,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         batch(count, allocations, statuses, |outputs| {
             let rows = array(investors, count)?.iter().map(bsnn_investor::read);
-            required(engine)?.engine.allocate_each(rows, |row, allocation| outputs.set(row, allocation));
+            required(engine)?
+                .engine
+                .allocate_each(rows, |row, allocation| outputs.set(row, allocation));
             Ok(())
         })
     }

@@ -3,7 +3,10 @@
 use super::pointers::{Output, array, batch, required, single};
 use super::{bsnn_engine, bsnn_status};
 use crate::error::{Error, ensure};
-use crate::{Contract, Dividend, Exercise, Greeks, Heston, MAX_DIVIDENDS, Market, Method, OptionType, Quote, Row};
+use crate::{
+    Contract, Dividend, Exercise, Greeks, Heston, MAX_DIVIDENDS, Market, Method, OptionType, Quote,
+    Row,
+};
 
 /// The right to buy at the strike.
 pub const BSNN_CALL: u32 = 1;
@@ -85,7 +88,17 @@ pub struct bsnn_quote {
 impl Output for bsnn_quote {
     const FAILED: Self = {
         let nan = f64::NAN;
-        Self { price: nan, delta: nan, gamma: nan, vega: nan, theta: nan, rho: nan, dividend_rho: nan, method: 0, reserved: 0 }
+        Self {
+            price: nan,
+            delta: nan,
+            gamma: nan,
+            vega: nan,
+            theta: nan,
+            rho: nan,
+            dividend_rho: nan,
+            method: 0,
+            reserved: 0,
+        }
     };
 }
 
@@ -127,60 +140,129 @@ pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> R
     all_zero(&option.reserved).and(all_zero(&market.reserved))?;
     ensure(market.dividend_count <= MAX_DIVIDENDS, Error::TooManyDividends)?;
     // SAFETY: by the contract in bsnn.h.
-    let (heston, dividends) = unsafe { (required(market.heston).ok(), array(market.dividends, market.dividend_count)?) };
+    let (heston, dividends) =
+        unsafe { (required(market.heston).ok(), array(market.dividends, market.dividend_count)?) };
     let bsnn_market { spot, rate, dividend_yield, vol, .. } = *market;
-    Ok((Contract { option_type, exercise, strike: option.strike, expiry: option.expiry }, Market { spot, rate, dividend_yield, vol, heston, dividends }))
+    Ok((
+        Contract { option_type, exercise, strike: option.strike, expiry: option.expiry },
+        Market { spot, rate, dividend_yield, vol, heston, dividends },
+    ))
 }
 
 #[inline(always)]
-pub(super) unsafe fn one_row<'a>(option: *const bsnn_option, market: *const bsnn_market) -> Row<'a> {
+pub(super) unsafe fn one_row<'a>(
+    option: *const bsnn_option,
+    market: *const bsnn_market,
+) -> Row<'a> {
     // SAFETY: by the contract in bsnn.h.
     unsafe { row(required(option)?, required(market)?) }
 }
 
 #[inline(always)]
-pub(super) unsafe fn rows<'a>(count: usize, options: *const bsnn_option, markets: *const bsnn_market) -> Result<impl Iterator<Item = Row<'a>>, Error> {
+pub(super) unsafe fn rows<'a>(
+    count: usize,
+    options: *const bsnn_option,
+    markets: *const bsnn_market,
+) -> Result<impl Iterator<Item = Row<'a>>, Error> {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { Ok(array(options, count)?.iter().zip(array(markets, count)?).map(#[inline(always)] |(option, market)| row(option, market))) }
+    unsafe {
+        Ok(array(options, count)?.iter().zip(array(markets, count)?).map(
+            #[inline(always)]
+            |(option, market)| row(option, market),
+        ))
+    }
 }
 
 /// The present value of one option.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_price(engine: *const bsnn_engine, option: *const bsnn_option, market: *const bsnn_market, price: *mut f64) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_price(
+    engine: *const bsnn_engine,
+    option: *const bsnn_option,
+    market: *const bsnn_market,
+    price: *mut f64,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(price, || one_row(option, market).and_then(|(contract, market)| required(engine)?.engine.price(&contract, &market))) }
+    unsafe {
+        single(price, || {
+            one_row(option, market)
+                .and_then(|(contract, market)| required(engine)?.engine.price(&contract, &market))
+        })
+    }
 }
 
 /// The price, the Greeks and the method. The price has the same bits as from bsnn_price.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_greeks(engine: *const bsnn_engine, option: *const bsnn_option, market: *const bsnn_market, quote: *mut bsnn_quote) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_greeks(
+    engine: *const bsnn_engine,
+    option: *const bsnn_option,
+    market: *const bsnn_market,
+    quote: *mut bsnn_quote,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(quote, || one_row(option, market).and_then(|(contract, market)| required(engine)?.engine.greeks(&contract, &market)).map(Into::into)) }
+    unsafe {
+        single(quote, || {
+            one_row(option, market)
+                .and_then(|(contract, market)| required(engine)?.engine.greeks(&contract, &market))
+                .map(Into::into)
+        })
+    }
 }
 
-/// The Black-Scholes vol at which bsnn_price gives `price`. The market's own vol is not used.
+/// The Black-Scholes vol at which bsnn_price gives `price`. The market's own vol and heston are not used.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_implied_vol(engine: *const bsnn_engine, option: *const bsnn_option, market: *const bsnn_market, price: f64, vol: *mut f64) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_implied_vol(
+    engine: *const bsnn_engine,
+    option: *const bsnn_option,
+    market: *const bsnn_market,
+    price: f64,
+    vol: *mut f64,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(vol, || one_row(option, market).and_then(|(contract, market)| required(engine)?.engine.implied_vol(&contract, &market, price))) }
+    unsafe {
+        single(vol, || {
+            one_row(option, market).and_then(|(contract, market)| {
+                required(engine)?.engine.implied_vol(&contract, &market, price)
+            })
+        })
+    }
 }
 
 /// The spot at or below which an American put is best exercised now, or at or above which a call is.
 /// If it is never exercised early, that is zero for a put and infinite for a call. The market's spot
 /// is not used.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_exercise_boundary(engine: *const bsnn_engine, option: *const bsnn_option, market: *const bsnn_market, boundary: *mut f64) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_exercise_boundary(
+    engine: *const bsnn_engine,
+    option: *const bsnn_option,
+    market: *const bsnn_market,
+    boundary: *mut f64,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { single(boundary, || one_row(option, market).and_then(|(contract, market)| required(engine)?.engine.exercise_boundary(&contract, &market))) }
+    unsafe {
+        single(boundary, || {
+            one_row(option, market).and_then(|(contract, market)| {
+                required(engine)?.engine.exercise_boundary(&contract, &market)
+            })
+        })
+    }
 }
 
 /// bsnn_price for `count` rows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_price_batch(engine: *const bsnn_engine, count: usize, options: *const bsnn_option, markets: *const bsnn_market, prices: *mut f64, statuses: *mut bsnn_status) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_price_batch(
+    engine: *const bsnn_engine,
+    count: usize,
+    options: *const bsnn_option,
+    markets: *const bsnn_market,
+    prices: *mut f64,
+    statuses: *mut bsnn_status,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         batch(count, prices, statuses, |outputs| {
-            required(engine)?.engine.price_each(rows(count, options, markets)?, |row, price| outputs.set(row, price));
+            required(engine)?
+                .engine
+                .price_each(rows(count, options, markets)?, |row, price| outputs.set(row, price));
             Ok(())
         })
     }
@@ -188,11 +270,20 @@ pub unsafe extern "C" fn bsnn_price_batch(engine: *const bsnn_engine, count: usi
 
 /// bsnn_greeks for `count` rows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_greeks_batch(engine: *const bsnn_engine, count: usize, options: *const bsnn_option, markets: *const bsnn_market, quotes: *mut bsnn_quote, statuses: *mut bsnn_status) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_greeks_batch(
+    engine: *const bsnn_engine,
+    count: usize,
+    options: *const bsnn_option,
+    markets: *const bsnn_market,
+    quotes: *mut bsnn_quote,
+    statuses: *mut bsnn_status,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         batch(count, quotes, statuses, |outputs| {
-            required(engine)?.engine.greeks_each(rows(count, options, markets)?, |row, quote| outputs.set(row, quote.map(Into::into)));
+            required(engine)?.engine.greeks_each(rows(count, options, markets)?, |row, quote| {
+                outputs.set(row, quote.map(Into::into))
+            });
             Ok(())
         })
     }
@@ -200,7 +291,15 @@ pub unsafe extern "C" fn bsnn_greeks_batch(engine: *const bsnn_engine, count: us
 
 /// bsnn_implied_vol for `count` rows.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn bsnn_implied_vol_batch(engine: *const bsnn_engine, count: usize, options: *const bsnn_option, markets: *const bsnn_market, prices: *const f64, vols: *mut f64, statuses: *mut bsnn_status) -> bsnn_status {
+pub unsafe extern "C" fn bsnn_implied_vol_batch(
+    engine: *const bsnn_engine,
+    count: usize,
+    options: *const bsnn_option,
+    markets: *const bsnn_market,
+    prices: *const f64,
+    vols: *mut f64,
+    statuses: *mut bsnn_status,
+) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         batch(count, vols, statuses, |outputs| {

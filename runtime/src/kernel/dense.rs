@@ -37,7 +37,11 @@ impl Layer {
         };
         let outputs = bias.len();
         let pair = |pair: &[f32]| [padded(pair.get(..outputs)), padded(pair.get(outputs..))];
-        Self { weights: matrix.chunks(2 * outputs).map(pair).collect(), bias: padded(Some(bias)), outputs }
+        Self {
+            weights: matrix.chunks(2 * outputs).map(pair).collect(),
+            bias: padded(Some(bias)),
+            outputs,
+        }
     }
 }
 
@@ -76,13 +80,19 @@ impl<const R: usize> Tile<R> {
 
 /// Kept out of line, so that all formulas share one copy for each tile height.
 #[inline(never)]
-fn pass<S: Simd, const R: usize>(simd: S, layers: &[Layer], rows: Rows, buffers: &mut [[Row; R]; 2]) {
+fn pass<S: Simd, const R: usize>(
+    simd: S,
+    layers: &[Layer],
+    rows: Rows,
+    buffers: &mut [[Row; R]; 2],
+) {
     simd.vectorize(
         #[inline(always)]
         move || {
             let [mut from, mut to] = buffers.each_mut();
             for (index, layer) in layers.iter().enumerate() {
-                let step = Step { simd, layer, rows, hidden: index + 1 < layers.len(), from: &*from };
+                let step =
+                    Step { simd, layer, rows, hidden: index + 1 < layers.len(), from: &*from };
                 let vectors = layer.outputs.div_ceil(S::f32s::LEN);
                 let mut done = 0;
                 // The widest panel whose sums fit in AVX2's sixteen registers.
@@ -164,7 +174,13 @@ impl<S: Simd, const R: usize> Step<'_, S, R> {
     }
 
     #[inline(always)]
-    fn accumulate<const V: usize>(&self, sums: &mut [[Vector<S>; V]; R], weights: &Row, input: usize, start: usize) {
+    fn accumulate<const V: usize>(
+        &self,
+        sums: &mut [[Vector<S>; V]; R],
+        weights: &Row,
+        input: usize,
+        start: usize,
+    ) {
         let weights = self.load::<V>(weights, start);
         for r in 0..R {
             let x = self.splat(self.from[r].0[input]);
@@ -209,7 +225,8 @@ impl<S: Simd, const R: usize> Step<'_, S, R> {
         let width = S::f32s::LEN;
         let mut vectors = [self.splat(0.0); V];
         for v in 0..V {
-            vectors[v].vector = S::f32s::from_slice(self.simd, &row.0[start + v * width..][..width]);
+            vectors[v].vector =
+                S::f32s::from_slice(self.simd, &row.0[start + v * width..][..width]);
         }
         vectors
     }

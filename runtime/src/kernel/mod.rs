@@ -18,25 +18,43 @@ use bridge::Bridge;
 /// How many queries a batch evaluates together.
 pub const BLOCK: usize = 8;
 
+/// One query's values in a block.
+#[inline(always)]
+pub fn row_of<const N: usize>(block: &[[f64; BLOCK]; N], row: usize) -> [f64; N] {
+    std::array::from_fn(|column| block[column][row])
+}
+
 /// A network's layers, and the instructions to run them with.
 #[derive(Clone, Copy)]
 pub struct Kernel<'a> {
     pub instructions: Instructions,
     /// Empty for a formula that calls no network.
     pub layers: &'a [Layer],
+    /// The layers of the frozen network, if the family has one.
+    pub frozen: &'a [Layer],
 }
 
 impl Kernel<'_> {
-    /// Evaluates one query.
+    /// A kernel for formulas that call no network.
     #[inline]
-    pub fn one<const I: usize, const O: usize>(&self, formula: &impl Formula<I, O>, inputs: &[f64; I]) -> [f64; O] {
+    pub fn bare(instructions: Instructions) -> Self {
+        Self { instructions, layers: &[], frozen: &[] }
+    }
+
+    /// Evaluates one query.
+    #[inline(never)]
+    pub fn one<const I: usize, const O: usize>(
+        &self,
+        formula: &impl Formula<I, O>,
+        inputs: &[f64; I],
+    ) -> [f64; O] {
         dispatch!(self.instructions, simd => {
             // The narrowest vector has a scalar's latency, and a block's bits.
             let mut lanes = [Lanes { simd, vector: f64x2::splat(simd, 0.0) }; I];
             for i in 0..I {
                 lanes[i].vector = f64x2::splat(simd, inputs[i]);
             }
-            let results = formula.evaluate(lanes, &Bridge::<1>(self.layers));
+            let results = formula.evaluate(lanes, &Bridge::<1> { layers: self.layers, frozen: self.frozen });
             let mut outputs = [0.0; O];
             for o in 0..O {
                 outputs[o] = results[o].vector[0];
@@ -46,17 +64,38 @@ impl Kernel<'_> {
     }
 
     /// Evaluates a block of queries, laid out one input to an array.
-    #[inline]
-    pub fn block<const I: usize, const O: usize>(&self, formula: &impl Formula<I, O>, inputs: &[[f64; BLOCK]; I]) -> [[f64; BLOCK]; O] {
-        dispatch!(self.instructions, simd => {
+    #[inline(never)]
+    pub fn block<const I: usize, const O: usize, F: Formula<I, O>>(
+        &self,
+        formula: &F,
+        inputs: &[[f64; BLOCK]; I],
+    ) -> [[f64; BLOCK]; O] {
+        dispatch!(self.instructions, simd => self.block_with(simd, formula, inputs))
+    }
+
+    #[inline(always)]
+    fn block_with<S: Simd, const I: usize, const O: usize, F: Formula<I, O>>(
+        &self,
+        simd: S,
+        formula: &F,
+        inputs: &[[f64; BLOCK]; I],
+    ) -> [[f64; BLOCK]; O] {
+        let mut outputs = [[0.0; BLOCK]; O];
+        // SSE2 is there only for processors from before 2013, and is not worth a second copy of each formula.
+        if const { !F::WIDE || cfg!(target_arch = "x86_64") && S::f64s::LEN == 2 } {
+            for row in 0..BLOCK {
+                outputs
+                    .iter_mut()
+                    .zip(self.one(formula, &row_of(inputs, row)))
+                    .for_each(|(column, result)| column[row] = result);
+            }
+        } else {
             let mut lanes = [Lanes { simd, vector: f64x8::splat(simd, 0.0) }; I];
             unrolled!(i in 0..I => { lanes[i].vector = f64x8::load_array_ref(simd, &inputs[i]) });
-            let results = formula.evaluate(lanes, &Bridge::<BLOCK>(self.layers));
-            let mut outputs = [[0.0; BLOCK]; O];
-            for o in 0..O {
-                outputs[o] = results[o].vector.to_array();
-            }
-            outputs
-        })
+            let results = formula
+                .evaluate(lanes, &Bridge::<BLOCK> { layers: self.layers, frozen: self.frozen });
+            unrolled!(o in 0..O => { outputs[o] = results[o].vector.to_array() });
+        }
+        outputs
     }
 }

@@ -11,17 +11,19 @@ use serde::{Deserialize, Serialize};
 pub struct Certificate {
     /// What the model was compared with.
     pub reference: String,
-    /// How many points were compared.
+    /// How many points, or for a policy judged by simulation how many paths, were compared.
     pub points: usize,
     /// The scaled error of each output, by name.
     pub errors: BTreeMap<String, Errors>,
-    /// The worst violation of each no-arbitrage condition, by name. Zero is none found.
+    /// The worst violation of each condition that should hold, such as no arbitrage, by name. Zero is none found.
     pub violations: BTreeMap<String, f64>,
 }
 
 /// The size of one output's errors.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Errors {
+    /// The mean.
+    pub mean: f64,
     /// The root mean square.
     pub rms: f64,
     /// The 99th percentile.
@@ -33,13 +35,15 @@ pub struct Errors {
 impl fmt::Display for Certificate {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "scaled errors on {} points against {}", self.points, self.reference)?;
-        writeln!(formatter, "  {:<20} {:>8} {:>8} {:>8}", "", "rms", "p99", "max")?;
-        for (name, Errors { rms, p99, max }) in &self.errors {
-            writeln!(formatter, "  {name:<20} {rms:>8.1e} {p99:>8.1e} {max:>8.1e}")?;
+        writeln!(formatter, "  {:<26} {:>8} {:>8} {:>8} {:>8}", "", "mean", "rms", "p99", "max")?;
+        for (name, Errors { mean, rms, p99, max }) in &self.errors {
+            writeln!(formatter, "  {name:<26} {mean:>8.1e} {rms:>8.1e} {p99:>8.1e} {max:>8.1e}")?;
         }
         if !self.violations.is_empty() {
-            writeln!(formatter, "worst no-arbitrage violations")?;
+            writeln!(formatter, "worst violations")?;
         }
-        self.violations.iter().try_for_each(|(name, worst)| writeln!(formatter, "  {name:<20} {worst:>8.1e}"))
+        self.violations
+            .iter()
+            .try_for_each(|(name, worst)| writeln!(formatter, "  {name:<26} {worst:>8.1e}"))
     }
 }

@@ -36,7 +36,9 @@ impl Metadata {
     }
 
     pub(super) fn from_entries(entries: &[(&str, &str)]) -> Result<Self, LoadError> {
-        let malformed = |key: &str, why: &dyn std::fmt::Display| LoadError::Malformed(format!("metadata bsnn.{key}: {why}"));
+        let malformed = |key: &str, why: &dyn std::fmt::Display| {
+            LoadError::Malformed(format!("metadata bsnn.{key}: {why}"))
+        };
         let text = |key: &str| {
             let entry = entries.iter().find(|(name, _)| name.strip_prefix("bsnn.") == Some(key));
             entry.map(|(_, value)| *value).ok_or_else(|| malformed(key, &"missing"))
@@ -45,20 +47,26 @@ impl Metadata {
 
         let format = number("format")?;
         if format != u64::from(FORMAT_VERSION) {
-            return Err(LoadError::Newer(format!("it is in format {format}, and this version reads format {FORMAT_VERSION}")));
+            return Err(LoadError::Newer(format!(
+                "it is in format {format}, and this version reads format {FORMAT_VERSION}"
+            )));
         }
         let name = text("family")?;
-        let family = Family::named(name).ok_or_else(|| LoadError::Newer(format!("its family {name:?} is unknown")))?;
+        let family = Family::named(name)
+            .ok_or_else(|| LoadError::Newer(format!("its family {name:?} is unknown")))?;
         let (revision, known) = (number("revision")?, family.revision());
         if revision != u64::from(known) {
-            return Err(LoadError::Newer(format!("it uses revision {revision} of the {family} formula, and this version has revision {known}")));
+            return Err(LoadError::Newer(format!(
+                "it uses revision {revision} of the {family} formula, and this version has revision {known}"
+            )));
         }
         let domain = &mut serde_json::Deserializer::from_str(text("box")?);
         Ok(Self {
             problem: Problem::read(family, domain).map_err(|error| malformed("box", &error))?,
             config: text("config")?.to_owned(),
             seed: number("seed")?,
-            certificate: serde_json::from_str(text("certificate")?).map_err(|error| malformed("certificate", &error))?,
+            certificate: serde_json::from_str(text("certificate")?)
+                .map_err(|error| malformed("certificate", &error))?,
         })
     }
 }

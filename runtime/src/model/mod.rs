@@ -2,6 +2,7 @@
 
 mod certificate;
 mod checksum;
+mod evaluate;
 mod graph;
 mod metadata;
 mod probe;
@@ -17,15 +18,11 @@ use std::path::Path;
 pub use certificate::{Certificate, Errors};
 pub use checksum::seal;
 pub use metadata::{FORMAT_VERSION, Metadata};
-pub use weights::Dense;
+pub use weights::{Dense, Weights};
 
-use crate::family::allocation::Investor;
-use crate::family::american::American;
-use crate::family::european::European;
-use crate::family::surface::{GreeksOf, Surface, SurfaceBox};
 use crate::family::{Family, Problem, Range};
 use crate::kernel::{Kernel, Layer};
-use crate::number::{Greeks, Instructions, Vanilla};
+use crate::number::Instructions;
 use graph::{Document, Graph};
 
 /// The largest model file, many times the largest that the trainer can write.
@@ -60,8 +57,9 @@ pub enum LoadError {
 pub struct Model {
     metadata: Metadata,
     checksum: String,
-    weights: Vec<Dense>,
-    layers: Vec<Layer>,
+    weights: Weights,
+    /// The same, laid out for the kernel: the trained network, then the frozen one.
+    layers: [Vec<Layer>; 2],
 }
 
 impl Model {
@@ -90,14 +88,16 @@ impl Model {
         let document = Document::decode(file)?;
         let metadata = Metadata::from_entries(&document.metadata())?;
         let graph = document.graph()?;
-        Ok((Self { checksum, ..Self::from_weights(metadata, graph.layers()?)? }, graph))
+        Ok((Self { checksum, ..Self::from_weights(metadata, graph.weights()?)? }, graph))
     }
 
     /// A model that has no file yet, and so no checksum: what the trainer certifies.
     #[doc(hidden)]
-    pub fn from_weights(metadata: Metadata, weights: Vec<Dense>) -> Result<Self, LoadError> {
-        weights::check(&weights, metadata.problem.network_shape()).map_err(LoadError::Malformed)?;
-        let layers = weights.iter().map(|layer| Layer::new(&layer.weights, &layer.bias)).collect();
+    pub fn from_weights(metadata: Metadata, weights: Weights) -> Result<Self, LoadError> {
+        weights.check(&metadata.problem).map_err(LoadError::Malformed)?;
+        let layers = [&weights.layers, &weights.frozen].map(|layers| {
+            layers.iter().map(|layer| Layer::new(&layer.weights, &layer.bias)).collect()
+        });
         Ok(Self { metadata, checksum: String::new(), weights, layers })
     }
 
@@ -122,15 +122,20 @@ impl Model {
         &self.checksum
     }
 
-    /// The network's layers.
-    pub fn weights(&self) -> &[Dense] {
+    /// The networks.
+    pub fn weights(&self) -> &Weights {
         &self.weights
     }
 
     /// The ranges of the box, by name.
     pub fn ranges(&self) -> BTreeMap<String, Range> {
-        let serde_json::Value::Object(entries) = serde_json::json!(self.problem()) else { return BTreeMap::new() };
-        entries.into_iter().filter_map(|(name, range)| Some((name, serde_json::from_value(range).ok()?))).collect()
+        let serde_json::Value::Object(entries) = serde_json::json!(self.problem()) else {
+            return BTreeMap::new();
+        };
+        entries
+            .into_iter()
+            .filter_map(|(name, range)| Some((name, serde_json::from_value(range).ok()?)))
+            .collect()
     }
 
     /// The model's description as a JSON object.
@@ -151,34 +156,6 @@ impl Model {
 
     #[inline]
     pub(crate) fn kernel(&self, instructions: Instructions) -> Kernel<'_> {
-        Kernel { instructions, layers: &self.layers }
+        Kernel { instructions, layers: &self.layers[0], frozen: &self.layers[1] }
     }
-
-    /// What the file's graph computes for one row of its inputs, but from the serving kernel: the
-    /// graph's outputs in order, or NaN outside the box.
-    ///
-    /// # Panics
-    /// If `inputs` is not as long as the graph's list of inputs.
-    pub fn evaluate(&self, instructions: Instructions, inputs: &[f64]) -> Vec<f64> {
-        let kernel = self.kernel(instructions);
-        let (input_names, output_names) = self.problem().signature();
-        assert_eq!(inputs.len(), input_names.len(), "the inputs are {input_names:?}");
-        let outputs = match self.problem() {
-            Problem::European(domain) => price_and_delta(European, domain, kernel, inputs),
-            Problem::American(domain) => price_and_delta(American, domain, kernel, inputs),
-            Problem::Allocation(policy) => {
-                let investor = Investor::from_inputs(inputs);
-                policy.admit(&investor).ok().map(|()| kernel.one(policy, &investor.to_array()).to_vec())
-            }
-        };
-        outputs.unwrap_or_else(|| vec![f64::NAN; output_names.len()])
-    }
-}
-
-fn price_and_delta<S: Surface>(surface: S, domain: &SurfaceBox, kernel: Kernel<'_>, inputs: &[f64]) -> Option<Vec<f64>> {
-    let option = Vanilla::from_array(inputs.try_into().ok()?);
-    (option.sign.abs() == 1.0 && S::covers(domain, &option)).then(|| {
-        let greeks = Greeks::from_array(kernel.one(&GreeksOf(surface), &option.to_array()));
-        vec![greeks.price, greeks.delta]
-    })
 }

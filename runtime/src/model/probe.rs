@@ -15,15 +15,19 @@ pub(super) fn compare(model: &Model, graph: Graph) -> Result<(), LoadError> {
     let problem = model.problem();
     let rows = probe_rows(problem);
     let (inputs, outputs) = problem.signature();
-    let columns: Vec<Vec<f64>> = (0..inputs.len()).map(|i| rows.iter().map(|row| row[i]).collect()).collect();
+    let columns: Vec<Vec<f64>> =
+        (0..inputs.len()).map(|i| rows.iter().map(|row| row[i]).collect()).collect();
     let results = graph.run((inputs, outputs), &columns)?;
     let served: Vec<_> = rows.iter().map(|row| model.evaluate(Instructions::best(), row)).collect();
     for (o, (name, column)) in outputs.iter().zip(&results).enumerate() {
         let size = served.iter().map(|row| row[o].abs()).fold(1.0, f64::max);
         for (index, row) in rows.iter().enumerate() {
-            let (graph, kernel) = (column.get(index).copied().unwrap_or(f64::INFINITY), served[index][o]);
+            let (graph, kernel) =
+                (column.get(index).copied().unwrap_or(f64::INFINITY), served[index][o]);
             if !((graph - kernel).abs() <= TOLERANCE * size || graph.is_nan() && kernel.is_nan()) {
-                return Err(LoadError::Malformed(format!("its graph gives {name} {graph} where its weights give {kernel}, at {inputs:?} = {row:?}")));
+                return Err(LoadError::Malformed(format!(
+                    "its graph gives {name} {graph} where its weights give {kernel}, at {inputs:?} = {row:?}"
+                )));
             }
         }
     }

@@ -23,32 +23,32 @@ pub struct Vanilla<T> {
 
 impl<T: Real> Vanilla<T> {
     /// From the fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn from_array([sign, spot, strike, expiry, rate, dividend_yield, vol]: [T; 7]) -> Self {
         Self { sign, spot, strike, expiry, rate, dividend_yield, vol }
     }
 
     /// The fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn to_array(self) -> [T; 7] {
         [self.sign, self.spot, self.strike, self.expiry, self.rate, self.dividend_yield, self.vol]
     }
 
     /// The standard deviation of the log spot at expiry.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn deviation(&self) -> T {
         self.vol * self.expiry.sqrt()
     }
 
     /// What exercise pays now; negative out of the money.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exercise_value(&self) -> T {
         self.sign * (self.spot - self.strike)
     }
 
     /// The put with the same price, American or European (McDonald and Schroder 1998):
     /// call(S, K, r, q) = put(K, S, q, r).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn as_put(&self) -> Self {
         let call = self.sign.is_above_zero();
         Self {
@@ -62,16 +62,18 @@ impl<T: Real> Vanilla<T> {
     }
 
     /// Whether, without cash dividends, early exercise can ever beat waiting.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn may_exercise_early(&self) -> T::Mask {
         // Without `as_put`, whose selects a mixed book would mispredict.
         let (call, put) = (self.sign.is_above_zero(), (-self.sign).is_above_zero());
         let carry = self.sign * (self.dividend_yield - self.rate);
-        carry.is_above_zero() | (call & self.dividend_yield.is_above_zero()) | (put & self.rate.is_above_zero())
+        carry.is_above_zero()
+            | (call & self.dividend_yield.is_above_zero())
+            | (put & self.rate.is_above_zero())
     }
 
     /// Theta where the option is held, from the Black-Scholes equation.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn theta_from_equation(&self, price: T, delta: T, gamma: T) -> T {
         let move_size = self.vol * self.spot;
         self.rate * price
@@ -80,9 +82,10 @@ impl<T: Real> Vanilla<T> {
     }
 
     /// Theta from the other Greeks: a price depends on time only through σ²τ, rτ and qτ.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn theta_from_scaling(&self, vega: T, rho: T, dividend_rho: T) -> T {
-        (self.vol * vega * -0.5 - self.rate * rho - self.dividend_yield * dividend_rho) / self.expiry
+        (self.vol * vega * -0.5 - self.rate * rho - self.dividend_yield * dividend_rho)
+            / self.expiry
     }
 }
 
@@ -99,22 +102,34 @@ pub struct ScaledPut<T> {
 
 impl<T: Real> ScaledPut<T> {
     /// Scales a put.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn of(put: &Vanilla<T>) -> Self {
-        Self { deviation: put.deviation(), rate: put.rate * put.expiry, dividend_yield: put.dividend_yield * put.expiry }
+        Self {
+            deviation: put.deviation(),
+            rate: put.rate * put.expiry,
+            dividend_yield: put.dividend_yield * put.expiry,
+        }
     }
 
     /// The drift of the log spot up to expiry, in deviations.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn drift(&self) -> T {
         (self.rate - self.dividend_yield) * self.deviation.recip() - self.deviation * 0.5
     }
 
     /// The European put at a spot whose logarithm is known.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn european(&self, spot: T, log_spot: T) -> Black<T> {
         let (one, Self { deviation, rate, dividend_yield }) = (spot.constant(1.0), *self);
-        let put = Vanilla { sign: -one, spot, strike: one, expiry: one, rate, dividend_yield, vol: deviation };
+        let put = Vanilla {
+            sign: -one,
+            spot,
+            strike: one,
+            expiry: one,
+            rate,
+            dividend_yield,
+            vol: deviation,
+        };
         Black::with_log_moneyness(&put, log_spot)
     }
 }
@@ -140,36 +155,42 @@ pub struct Greeks<T = f64> {
 
 impl Greeks {
     /// The fields' names, in order.
-    pub const NAMES: [&str; 7] = ["price", "delta", "gamma", "vega", "theta", "rho", "dividend_rho"];
+    pub const NAMES: [&str; 7] =
+        ["price", "delta", "gamma", "vega", "theta", "rho", "dividend_rho"];
 }
 
 impl<T: Arithmetic> Greeks<T> {
     /// From the fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn from_array([price, delta, gamma, vega, theta, rho, dividend_rho]: [T; 7]) -> Self {
         Self { price, delta, gamma, vega, theta, rho, dividend_rho }
     }
 
     /// The fields in order.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn to_array(self) -> [T; 7] {
         [self.price, self.delta, self.gamma, self.vega, self.theta, self.rho, self.dividend_rho]
     }
 }
 
 impl<T: Real> Greeks<T> {
-    /// Each Greek moved to the nearest value that an American option without cash dividends can have.
-    #[inline(always)]
-    pub fn within_american_bounds(self, option: &Vanilla<T>) -> Self {
+    /// Delta, gamma and vega moved to the nearest values that an option without cash dividends can have.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn within_bounds(self, option: &Vanilla<T>) -> Self {
         let zero = self.price.constant(0.0);
         let steepest = (-option.dividend_yield * option.expiry).exp().max(zero.constant(1.0));
         Self {
             delta: option.sign * (option.sign * self.delta).max(zero).min(steepest),
             gamma: self.gamma.max(zero),
             vega: self.vega.max(zero),
-            theta: self.theta.min(zero),
             ..self
         }
+    }
+
+    /// The same for an American, which also never gains from passing time.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn within_american_bounds(self, option: &Vanilla<T>) -> Self {
+        Self { theta: self.theta.min(self.theta.constant(0.0)), ..self.within_bounds(option) }
     }
 }
 
@@ -186,13 +207,13 @@ pub struct Black<T> {
 
 impl<T: Real> Black<T> {
     /// Evaluates the terms that the price and the Greeks share.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(option: &Vanilla<T>) -> Self {
         Self::with_log_moneyness(option, (option.spot / option.strike).ln())
     }
 
     /// The same, for a caller that has ln(spot/strike).
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn with_log_moneyness(option: &Vanilla<T>, log_moneyness: T) -> Self {
         let Vanilla { sign, strike, expiry, rate, dividend_yield, .. } = *option;
         let deviation = option.deviation();
@@ -209,20 +230,20 @@ impl<T: Real> Black<T> {
     }
 
     /// The price.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn price(&self) -> T {
         // Far out of the money the difference can round below zero.
         (self.option.spot * self.delta - self.loan).max(self.loan.constant(0.0))
     }
 
     /// ∂price/∂spot.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn delta(&self) -> T {
         self.delta
     }
 
     /// The price and all Greeks.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn greeks(&self) -> Greeks<T> {
         let Vanilla { spot, expiry, .. } = self.option;
         let density = self.yield_discount * normal_density(self.d1);

@@ -1,6 +1,6 @@
 //! Functions built on the number traits.
 
-use super::{Arithmetic, Real};
+use super::{Arithmetic, Real, unrolled};
 
 /// 1/√(2π).
 const DENSITY_AT_ZERO: f64 = 0.398_942_280_401_432_7;
@@ -34,30 +34,31 @@ const TAIL_DENOMINATOR: [f64; 11] = [
 ];
 
 /// `x²`.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn square<T: Arithmetic>(x: T) -> T {
     x * x
 }
 
 /// Σ coefficients[k]·xᵏ. Even and odd terms form two chains, which halves a lone query's wait.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn polynomial<T: Arithmetic, const N: usize>(x: T, coefficients: &[f64; N]) -> T {
     let x2 = x * x;
     let mut chains = [x; 2];
-    for k in (0..N).rev() {
+    unrolled!(from_top in 0..N => {
+        let k = N - 1 - from_top;
         let term = x.constant(coefficients[k]);
         chains[k % 2] = if k + 2 >= N { term } else { chains[k % 2].times_plus(x2, term) };
-    }
+    });
     chains[1].times_plus(x, chains[0])
 }
 
 /// The standard normal density.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn normal_density<T: Real>(x: T) -> T {
     (x * x * -0.5).exp() * DENSITY_AT_ZERO
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(super) fn normal_cdf<T: Real>(x: T) -> T {
     // Past 40 the exponential is zero; the cap keeps the polynomials finite.
     let distance = x.abs().min(x.constant(40.0));
@@ -68,13 +69,13 @@ pub(super) fn normal_cdf<T: Real>(x: T) -> T {
 
 /// A smooth max(x, 0) that is ½ at zero: (x + √(x² + 1))/2. It costs one square root, where
 /// ln(1 + eˣ) costs an exponential and a logarithm.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn softplus<T: Real>(x: T) -> T {
     (x + x.times_plus(x, x.constant(1.0)).sqrt()) * 0.5
 }
 
 /// The inverse hyperbolic sine, for features: it loses digits far below zero.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn asinh<T: Real>(x: T) -> T {
     (softplus(x) * 2.0).ln()
 }

@@ -23,14 +23,14 @@ pub trait Element {
 }
 
 impl Element for f32 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn round_from(value: f64) -> Self {
         value as f32
     }
 }
 
 impl Element for f64 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn round_from(value: f64) -> Self {
         value
     }
@@ -38,7 +38,7 @@ impl Element for f64 {
 
 impl<S: Simd, V> Lanes<S, V> {
     /// Other values under the same instructions.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn with(self, vector: V) -> Self {
         Self { simd: self.simd, vector }
     }
@@ -46,7 +46,7 @@ impl<S: Simd, V> Lanes<S, V> {
 
 impl<S: Simd, V: SimdFloat<S>> Lanes<S, V> {
     /// An array's values under the same instructions.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn load(self, values: &V::Array) -> Self {
         self.with(V::load_array_ref(self.simd, values))
     }
@@ -56,7 +56,7 @@ macro_rules! lane_operators {
     ($($operator:ident $method:ident),*) => {$(
         impl<S: Simd, V: SimdFloat<S>> $operator for Lanes<S, V> {
             type Output = Self;
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, other: Self) -> Self {
                 self.with(<V as $operator>::$method(self.vector, other.vector))
             }
@@ -68,18 +68,18 @@ crate::literal_operators!([S: Simd, V: SimdFloat<S, Element: Element>] Lanes<S, 
 
 impl<S: Simd, V: SimdFloat<S>> Neg for Lanes<S, V> {
     type Output = Self;
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn neg(self) -> Self {
         self.with(-self.vector)
     }
 }
 
 impl<S: Simd, V: SimdFloat<S, Element: Element>> Arithmetic for Lanes<S, V> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn constant(self, value: f64) -> Self {
         self.with(V::splat(self.simd, V::Element::round_from(value)))
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         self.with(self.vector.mul_add(factor.vector, addend.vector))
     }
@@ -121,13 +121,13 @@ where
 {
     type Mask = V::Mask;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sqrt(self) -> Self {
         self.with(self.vector.sqrt())
     }
 
     /// Zero below −708.7 and infinite above 709.4.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exp(self) -> Self {
         let x = self.max(self.constant(-709.0)).min(self.constant(710.0));
         let shift = x.constant(INTEGER_SHIFT + EXPONENT_BIAS);
@@ -140,7 +140,7 @@ where
     }
 
     /// Meaningless unless `self` is positive, finite and normal.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln(self) -> Self {
         // Carries into the exponent at √2, which leaves a mantissa in [1/√2, √2).
         let low = FRAC_1_SQRT_2.to_bits();
@@ -152,27 +152,27 @@ where
         f.times_plus(polynomial(f * f, &LN_SERIES), exponent * std::f64::consts::LN_2)
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn below(self, other: Self) -> V::Mask {
         self.vector.simd_lt(other.vector)
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_most(self, other: Self) -> V::Mask {
         self.vector.simd_le(other.vector)
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(mask: V::Mask, yes: Self, no: Self) -> Self {
         yes.with(mask.select(yes.vector, no.vector))
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn max(self, other: Self) -> Self {
         self.with(other.vector.max(self.vector))
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn min(self, other: Self) -> Self {
         self.with(other.vector.min(self.vector))
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn abs(self) -> Self {
         self.with(self.vector.abs())
     }

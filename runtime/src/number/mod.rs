@@ -3,8 +3,9 @@
 //! A formula generic over [`Real`] runs on `f64`, on SIMD [`Lanes`], on derivative-carrying
 //! [`Jet`]s and on the trainer's graph. It cannot branch: it computes both sides and selects.
 //!
-//! Everything a formula calls is `#[inline(always)]` and avoids closures. Code gets the vector
-//! instructions chosen at run time only if it is inlined into the kernel's entry point.
+//! Everything a formula calls is inlined and avoids closures: code gets the vector instructions chosen
+//! at run time only if it is inlined into the kernel's entry point. A debug build does not inline,
+//! since unoptimised that one function would need megabytes of stack.
 
 mod black;
 mod functions;
@@ -17,7 +18,7 @@ use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
 pub use black::{Black, Greeks, ScaledPut, Vanilla};
 pub use functions::{asinh, normal_density, polynomial, softplus, square};
-pub use heston::Heston;
+pub use heston::{Heston, HestonOption};
 pub use instructions::Instructions;
 pub(crate) use instructions::dispatch;
 pub use jet::Jet;
@@ -39,13 +40,13 @@ pub trait Arithmetic:
     fn constant(self, value: f64) -> Self;
 
     /// `self × factor + addend`, fused where the hardware can.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn times_plus(self, factor: Self, addend: Self) -> Self {
         self * factor + addend
     }
 
     /// `1 / self`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn recip(self) -> Self {
         self.constant(1.0) / self
     }
@@ -70,31 +71,31 @@ pub trait Real: Arithmetic {
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
 
     /// Whether `self > 0`.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_above_zero(self) -> Self::Mask {
         self.constant(0.0).below(self)
     }
 
     /// The larger of the two; `self` on a tie or if either is NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn max(self, other: Self) -> Self {
         Self::select(self.below(other), other, self)
     }
 
     /// The smaller of the two; `self` on a tie or if either is NaN.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn min(self, other: Self) -> Self {
         Self::select(other.below(self), other, self)
     }
 
     /// The magnitude.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn abs(self) -> Self {
         self.max(-self)
     }
 
     /// The standard normal distribution function, with full relative accuracy in the lower tail.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn normal_cdf(self) -> Self {
         functions::normal_cdf(self)
     }
@@ -112,7 +113,7 @@ macro_rules! literal_operators {
     ([$($generics:tt)*] $number:ty, $operator:ident $method:ident) => {
         impl<$($generics)*> std::ops::$operator<f64> for $number {
             type Output = Self;
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn $method(self, literal: f64) -> Self {
                 std::ops::$operator::$method(self, self.constant(literal))
             }
@@ -137,7 +138,7 @@ macro_rules! unrolled {
 pub(crate) use unrolled;
 
 /// Keeps the compiler from reporting an index in a copy of the body that never runs.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub(crate) const fn opaque_to_lints(index: usize) -> usize {
     index
 }
@@ -147,7 +148,7 @@ pub(crate) const fn is_between(value: usize, start: usize, end: usize) -> bool {
 }
 
 impl Arithmetic for f64 {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn constant(self, value: f64) -> Self {
         value
     }
@@ -156,27 +157,27 @@ impl Arithmetic for f64 {
 impl Real for f64 {
     type Mask = bool;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn sqrt(self) -> Self {
         f64::sqrt(self)
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn exp(self) -> Self {
         f64::exp(self)
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn ln(self) -> Self {
         f64::ln(self)
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn below(self, other: Self) -> bool {
         self < other
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at_most(self, other: Self) -> bool {
         self <= other
     }
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn select(mask: bool, yes: Self, no: Self) -> Self {
         if mask { yes } else { no }
     }

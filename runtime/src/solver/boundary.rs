@@ -19,7 +19,10 @@ use fearless_simd::prelude::*;
 
 use super::linear;
 use super::quadrature::gauss_legendre;
-use crate::number::{Arithmetic, Instructions, Jet, Lanes, Real, ScaledPut, Vanilla, dispatch, normal_density, square};
+use crate::number::{
+    Arithmetic, Instructions, Jet, Lanes, Real, ScaledPut, Vanilla, dispatch, normal_density,
+    square,
+};
 
 /// Unknowns. With [`VECTORS`], enough for prices good to 1e-8 of the strike.
 const NODES: usize = 16;
@@ -53,12 +56,21 @@ static SCHEME: LazyLock<Scheme> = LazyLock::new(|| {
     // Node j is Chebyshev-Lobatto point j of NODES + 1; the last, at expiry, has the known value zero.
     let angle = |j: usize| PI * j as f64 / NODES as f64;
     let nodes: [f64; NODES] = from_fn(|j| 0.5 * (1.0 + angle(j).cos()));
-    let to_series: [[f64; NODES]; NODES + 1] =
-        from_fn(|k| from_fn(|j| 2.0 / NODES as f64 * halved_at_ends(k) * halved_at_ends(j) * (k as f64 * angle(j)).cos()));
+    let to_series: [[f64; NODES]; NODES + 1] = from_fn(|k| {
+        from_fn(|j| {
+            2.0 / NODES as f64 * halved_at_ends(k) * halved_at_ends(j) * (k as f64 * angle(j)).cos()
+        })
+    });
     // t = τ·sin²θ removes the square roots at both ends.
     let (shares, share_weights) = gauss_legendre::<{ 8 * VECTORS }>();
-    let points = |f: &dyn Fn(f64, f64) -> f64| -> Points { from_fn(|v| from_fn(|l| f(FRAC_PI_2 * shares[8 * v + l], share_weights[8 * v + l]))) };
-    let of_node = |node: f64| from_fn(|j| points(&|theta, _| chebyshev(&to_series.map(|row| row[j]), node * theta.cos().sqrt())));
+    let points = |f: &dyn Fn(f64, f64) -> f64| -> Points {
+        from_fn(|v| from_fn(|l| f(FRAC_PI_2 * shares[8 * v + l], share_weights[8 * v + l])))
+    };
+    let of_node = |node: f64| {
+        from_fn(|j| {
+            points(&|theta, _| chebyshev(&to_series.map(|row| row[j]), node * theta.cos().sqrt()))
+        })
+    };
     Scheme {
         nodes,
         roots: points(&|theta, _| theta.sin()),
@@ -102,7 +114,11 @@ pub struct Boundary {
 
 impl Boundary {
     /// Solves for a put with one boundary, starting from `near` if given. `None` if that fails.
-    pub fn solve(instructions: Instructions, put: &ScaledPut<f64>, near: Option<&Self>) -> Option<Self> {
+    pub fn solve(
+        instructions: Instructions,
+        put: &ScaledPut<f64>,
+        near: Option<&Self>,
+    ) -> Option<Self> {
         let ScaledPut { deviation, rate, dividend_yield } = *put;
         let horizon = (SETTLED / (rate + 0.5 * square(put.drift()))).min(1.0);
         // With a large negative yield both sides grow like e^−qτ and their difference is lost.
@@ -110,11 +126,19 @@ impl Boundary {
             return None;
         }
         let log_start = log_boundary_at_expiry(rate, dividend_yield);
-        let moving = ScaledPut { deviation: deviation * horizon.sqrt(), rate: rate * horizon, dividend_yield: dividend_yield * horizon };
+        let moving = ScaledPut {
+            deviation: deviation * horizon.sqrt(),
+            rate: rate * horizon,
+            dividend_yield: dividend_yield * horizon,
+        };
         let scheme = &*SCHEME;
-        let start = near.map_or_else(|| first_guess(scheme, &moving, log_start), |near| near.values);
-        let values = dispatch!(instructions, simd => newton(simd, scheme, &moving, log_start, start))?;
-        let series = scheme.to_series.map(|row| row.iter().zip(values).map(|(weight, value)| weight * value).sum());
+        let start =
+            near.map_or_else(|| first_guess(scheme, &moving, log_start), |near| near.values);
+        let values =
+            dispatch!(instructions, simd => newton(simd, scheme, &moving, log_start, start))?;
+        let series = scheme
+            .to_series
+            .map(|row| row.iter().zip(values).map(|(weight, value)| weight * value).sum());
         Some(Self { log_start, horizon, values, series })
     }
 
@@ -141,7 +165,13 @@ fn first_guess(scheme: &Scheme, put: &ScaledPut<f64>, log_start: f64) -> [f64; N
 }
 
 #[inline(always)]
-fn newton<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: f64, mut values: [f64; NODES]) -> Option<[f64; NODES]> {
+fn newton<S: Simd>(
+    simd: S,
+    scheme: &Scheme,
+    put: &ScaledPut<f64>,
+    log_start: f64,
+    mut values: [f64; NODES],
+) -> Option<[f64; NODES]> {
     for _ in 0..MAX_ITERATIONS {
         let (mut residuals, mut jacobian) = ([0.0; NODES], [[0.0; NODES]; NODES]);
         for i in 0..NODES {
@@ -168,9 +198,20 @@ fn newton<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: f6
 
 /// The residual at node `i`, and its derivative against each node's value.
 #[inline(always)]
-fn equation<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: f64, values: &[f64; NODES], i: usize) -> (f64, [f64; NODES]) {
+fn equation<S: Simd>(
+    simd: S,
+    scheme: &Scheme,
+    put: &ScaledPut<f64>,
+    log_start: f64,
+    values: &[f64; NODES],
+    i: usize,
+) -> (f64, [f64; NODES]) {
     let root_time = square(scheme.nodes[i]);
-    let (s, a, b) = (put.deviation * root_time, put.rate * square(root_time), put.dividend_yield * square(root_time));
+    let (s, a, b) = (
+        put.deviation * root_time,
+        put.rate * square(root_time),
+        put.dividend_yield * square(root_time),
+    );
     let log_boundary = log_start + values[i];
     let rate_factor = a * (-log_boundary).exp();
     let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
@@ -181,7 +222,9 @@ fn equation<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: 
     for v in 0..VECTORS {
         let mut log_ratio = zero.constant(values[i]);
         for j in 0..NODES {
-            log_ratio = zero.load(&scheme.interpolation[i][j][v]).times_plus(zero.constant(-values[j]), log_ratio);
+            log_ratio = zero
+                .load(&scheme.interpolation[i][j][v])
+                .times_plus(zero.constant(-values[j]), log_ratio);
         }
         let (root, weight) = (zero.load(&scheme.roots[v]), zero.load(&scheme.weights[v]));
         let (time, per_deviation) = (root * root, (root * s).recip());
@@ -196,7 +239,8 @@ fn equation<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: 
         rate_total = rate_total + rate_term;
         rate_slopes[v] = -rate_term * d2 * per_deviation;
     }
-    let (yield_total, rate_total) = (yield_total.vector.reduce_sum(), rate_total.vector.reduce_sum());
+    let (yield_total, rate_total) =
+        (yield_total.vector.reduce_sum(), rate_total.vector.reduce_sum());
     let d1 = (Jet::<f64, 1, 0>::variable(log_boundary, 0) + (a - b)) * s.recip() + 0.5 * s;
     let european = d1.normal_cdf() * (-b).exp();
 
@@ -206,7 +250,8 @@ fn equation<S: Simd>(simd: S, scheme: &Scheme, put: &ScaledPut<f64>, log_start: 
     let mut slopes = [zero; VECTORS];
     let mut own = zero;
     for v in 0..VECTORS {
-        slopes[v] = yield_slopes[v] * (b / if b > 0.0 { left } else { right }) - rate_slopes[v] * right.recip();
+        slopes[v] = yield_slopes[v] * (b / if b > 0.0 { left } else { right })
+            - rate_slopes[v] * right.recip();
         own = own + slopes[v];
     }
     let mut row = [0.0; NODES];

@@ -9,7 +9,8 @@ type Value = Jet<f64, 3, 0>;
 /// The best of the discounted payoffs along the path. At the strike, delta is the one out of the money.
 pub fn value(claim: &Claim<'_>) -> Greeks {
     let option = &claim.option;
-    let (rate, dividend_yield) = (Value::variable(option.rate, 1), Value::variable(option.dividend_yield, 2));
+    let (rate, dividend_yield) =
+        (Value::variable(option.rate, 1), Value::variable(option.dividend_yield, 2));
     let (mut best, mut best_time) = (Value::fixed(0.0), option.expiry);
     // `shares` is the present value of the spot at `start`, which stays finite where the spot may not.
     let (mut shares, mut start) = (Value::variable(option.spot, 0), 0.0);
@@ -18,7 +19,8 @@ pub fn value(claim: &Claim<'_>) -> Greeks {
         let shares_at = |time: f64| shares * (dividend_yield * (start - time)).exp();
         // Between dividends the payoff is level only where interest on the strike equals the yield.
         let ratio = option.rate * option.strike / (option.dividend_yield * shares.value);
-        let level = (ratio.ln() - option.dividend_yield * start) / (option.rate - option.dividend_yield);
+        let level =
+            (ratio.ln() - option.dividend_yield * start) / (option.rate - option.dividend_yield);
         for time in [start, level, dividend.time] {
             let allowed = claim.american || index == claim.dividends.len() && time == option.expiry;
             let payoff = (shares_at(time) - (rate * -time).exp() * option.strike) * option.sign;
@@ -26,7 +28,8 @@ pub fn value(claim: &Claim<'_>) -> Greeks {
                 (best, best_time) = (payoff, time);
             }
         }
-        shares = (shares_at(dividend.time) - (rate * -dividend.time).exp() * dividend.amount).max(Value::fixed(0.0));
+        shares = (shares_at(dividend.time) - (rate * -dividend.time).exp() * dividend.amount)
+            .max(Value::fixed(0.0));
         start = dividend.time;
     }
     let delta = best.slope(0);

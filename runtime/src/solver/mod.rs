@@ -3,14 +3,16 @@
 
 mod boundary;
 mod deterministic;
+pub mod heston;
 mod lattice;
 mod linear;
 mod premium;
 mod quadrature;
 
+pub use boundary::{log_boundary, log_boundary_at_expiry};
 pub use deterministic::value as deterministic;
 pub use lattice::MAX_DEVIATION as MAX_LATTICE_DEVIATION;
-pub use boundary::{log_boundary, log_boundary_at_expiry};
+pub use linear::solve as solve_linear;
 
 use crate::error::Error;
 use crate::number::{Black, Greeks, Instructions, Vanilla};
@@ -37,7 +39,11 @@ impl Dividend {
 
     /// Calls `action` on the dividends that count, in order of time, with those on one date merged.
     /// They are kept on the stack, since a query with no vol is exact and may not allocate.
-    pub(crate) fn scheduled<R>(dividends: &[Self], expiry: f64, action: impl FnOnce(&[Self]) -> R) -> R {
+    pub(crate) fn scheduled<R>(
+        dividends: &[Self],
+        expiry: f64,
+        action: impl FnOnce(&[Self]) -> R,
+    ) -> R {
         if dividends.is_empty() {
             return action(dividends);
         }
@@ -56,7 +62,7 @@ impl Dividend {
     }
 }
 
-/// An option under Black-Scholes, as the solvers take it.
+/// An option as the solvers take it. Under Heston its vol is not read.
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
     pub option: Vanilla<f64>,
@@ -77,7 +83,8 @@ impl Claim<'_> {
 /// Black's formula for any positive spot and strike, even if their ratio overflows.
 pub fn european(option: &Vanilla<f64>) -> Greeks {
     let ratio = option.spot / option.strike;
-    let log_moneyness = if ratio.is_normal() { ratio.ln() } else { option.spot.ln() - option.strike.ln() };
+    let log_moneyness =
+        if ratio.is_normal() { ratio.ln() } else { option.spot.ln() - option.strike.ln() };
     Black::with_log_moneyness(option, log_moneyness).greeks()
 }
 
@@ -87,10 +94,15 @@ fn exercised(option: &Vanilla<f64>) -> Greeks {
 }
 
 /// Solves a claim that has no closed form. Vega and the rhos are left out without `sensitivities`.
-pub fn solve(instructions: Instructions, claim: &Claim<'_>, sensitivities: bool) -> Result<Greeks, Error> {
+pub fn solve(
+    instructions: Instructions,
+    claim: &Claim<'_>,
+    sensitivities: bool,
+) -> Result<Greeks, Error> {
     let option = &claim.option;
     let plain = claim.dividends.is_empty();
-    let by_integral = (plain && option.as_put().rate >= 0.0).then(|| premium::american(instructions, option, sensitivities));
+    let by_integral = (plain && option.as_put().rate >= 0.0)
+        .then(|| premium::american(instructions, option, sensitivities));
     let mut greeks = match by_integral.flatten() {
         Some(greeks) => greeks,
         None => lattice::value(instructions, claim, sensitivities, 1.0)?,
@@ -98,7 +110,9 @@ pub fn solve(instructions: Instructions, claim: &Claim<'_>, sensitivities: bool)
     // Numerical error must not carry a result past a no-arbitrage bound.
     if claim.american {
         let held = Claim { american: false, ..*claim };
-        let floor = |sensitivities| if plain { Ok(european(option)) } else { solve(instructions, &held, sensitivities) };
+        let floor = |sensitivities| {
+            if plain { Ok(european(option)) } else { solve(instructions, &held, sensitivities) }
+        };
         if greeks.price < floor(false)?.price {
             greeks = floor(sensitivities)?;
         }

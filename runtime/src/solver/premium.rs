@@ -5,15 +5,15 @@
 //! premium = ∫ (r·e^−rt·N(−d₂) − q·S·e^−qt·N(−d₁)) dt
 //! ```
 
-use std::sync::LazyLock;
-
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
 use super::boundary::Boundary;
-use super::quadrature::gauss_legendre;
+use super::quadrature::{self, RULE, refine};
 use super::{european, exercised};
-use crate::number::{Arithmetic, Greeks, Instructions, Jet, Lanes, Real, ScaledPut, Vanilla, dispatch, square};
+use crate::number::{
+    Arithmetic, Greeks, Instructions, Jet, Lanes, Real, ScaledPut, Vanilla, dispatch, square,
+};
 
 /// A panel is split until halving it changes the premium by less than this share of the strike.
 const TOLERANCE: f64 = 1e-11;
@@ -25,19 +25,12 @@ const FARTHEST: f64 = 500.0;
 /// the premium is smooth to the last digits.
 const BUMP: f64 = 1e-6;
 
-static RULE: LazyLock<([f64; 8], [f64; 8])> = LazyLock::new(gauss_legendre);
-
 /// The premium with its first two derivatives against ln S.
 type Premium = Jet<f64, 1, 1>;
 
 /// A stretch of the put's life, in a variable in which the integrand is smooth: √t over the half
-/// nearer today, and the fourth root of the time left over the half nearer expiry.
-#[derive(Clone, Copy)]
-struct Panel {
-    near_expiry: bool,
-    from: f64,
-    to: f64,
-}
+/// nearer today, and, if its label is true, the fourth root of the time left over the other half.
+type Panel = quadrature::Panel<bool>;
 
 struct Integrand<'a> {
     instructions: Instructions,
@@ -47,18 +40,18 @@ struct Integrand<'a> {
 }
 
 impl Integrand<'_> {
-    fn over(&self, panel: Panel) -> Premium {
+    fn over(&self, (near_expiry, from, to): Panel) -> Premium {
         let (nodes, weights) = &*RULE;
         let ScaledPut { deviation, rate, dividend_yield } = self.put;
         dispatch!(self.instructions, simd => {
             let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
-            let x = zero.load(nodes) * (panel.to - panel.from) + panel.from;
-            let (time, left, speed) = if panel.near_expiry {
+            let x = zero.load(nodes) * (to - from) + from;
+            let (time, left, speed) = if near_expiry {
                 (-square(x * x) + 1.0, square(x * x), x * x * x * 4.0)
             } else {
                 (x * x, -x * x + 1.0, x * 2.0)
             };
-            let weight = zero.load(weights) * speed * (panel.to - panel.from);
+            let weight = zero.load(weights) * speed * (to - from);
             let spread = time.sqrt() * deviation;
             let log_spot = Jet::<_, 1, 1>::variable(zero.constant(self.log_spot), 0);
             let shift = self.boundary.log_at(left) - time * (rate - dividend_yield);
@@ -82,35 +75,30 @@ impl Integrand<'_> {
         let distance = (self.log_spot - self.boundary.log_at(1.0)) / deviation;
         let pace = self.put.drift().abs() + deviation + (rate + dividend_yield.abs()).sqrt();
         let finest = 0.25 * distance.min(pace.recip()).max(1e-10);
-        let mut pending = vec![Panel { near_expiry: true, from: 0.0, to: 0.5f64.powf(0.25) }];
-        let mut to = 0.5f64.sqrt();
+        let (mut panels, mut to) = (vec![(true, 0.0, 0.5f64.powf(0.25))], 0.5f64.sqrt());
         while to > 0.0 {
             let from = if to > finest { 0.25 * to } else { 0.0 };
-            pending.push(Panel { near_expiry: false, from, to });
+            panels.push((false, from, to));
             to = from;
         }
-        let mut pending: Vec<_> = pending.into_iter().map(|panel| (panel, self.over(panel))).collect();
-        let (mut total, mut panels) = (Premium::fixed(0.0), Vec::with_capacity(32));
-        while let Some((panel, whole)) = pending.pop() {
-            let middle = 0.5 * (panel.from + panel.to);
-            let halves = [Panel { to: middle, ..panel }, Panel { from: middle, ..panel }].map(|half| (half, self.over(half)));
-            let refined = halves[0].1 + halves[1].1;
-            let change = refined - whole;
-            let rough = change.value.abs() > TOLERANCE || change.second().abs() * deviation.min(1.0) > 1e5 * TOLERANCE;
-            if rough && panels.len() + pending.len() < MAX_PANELS {
-                pending.extend(halves);
-            } else {
-                total = total + refined;
-                panels.extend(halves.map(|(half, _)| half));
-            }
-        }
-        (total, panels)
+        let is_rough = |&[first, second]: &[Premium; 2], whole: &Premium| {
+            let change = first + second - *whole;
+            change.value.abs() > TOLERANCE
+                || change.second().abs() * deviation.min(1.0) > 1e5 * TOLERANCE
+        };
+        let (panels, parts): (_, Vec<_>) =
+            refine(panels, MAX_PANELS, |panel| self.over(panel), is_rough).into_iter().unzip();
+        (parts.into_iter().fold(Premium::fixed(0.0), |total, part| total + part), panels)
     }
 }
 
 /// The price, delta, gamma and theta, and with `sensitivities` also vega and the rhos. `None` if the
 /// boundary was not found.
-pub fn american(instructions: Instructions, option: &Vanilla<f64>, sensitivities: bool) -> Option<Greeks> {
+pub fn american(
+    instructions: Instructions,
+    option: &Vanilla<f64>,
+    sensitivities: bool,
+) -> Option<Greeks> {
     let put = option.as_put();
     let scaled = ScaledPut::of(&put);
     let boundary = Boundary::solve(instructions, &scaled, None)?;
@@ -140,9 +128,15 @@ pub fn american(instructions: Instructions, option: &Vanilla<f64>, sensitivities
         let ScaledPut { deviation, rate, dividend_yield } = scaled;
         // Raising the rate and lowering the yield never lead to a second boundary.
         let shift = BUMP * (rate + dividend_yield.abs()).max(1e-6) * deviation.clamp(1e-3, 1.0);
-        let by_rate = derivative(ScaledPut { rate: rate + shift, ..scaled }, shift)? * option.expiry;
-        let by_yield = derivative(ScaledPut { dividend_yield: dividend_yield - shift, ..scaled }, -shift)? * option.expiry;
-        greeks.vega += derivative(ScaledPut { deviation: deviation * (1.0 + BUMP), ..scaled }, option.vol * BUMP)?;
+        let by_rate =
+            derivative(ScaledPut { rate: rate + shift, ..scaled }, shift)? * option.expiry;
+        let by_yield =
+            derivative(ScaledPut { dividend_yield: dividend_yield - shift, ..scaled }, -shift)?
+                * option.expiry;
+        greeks.vega += derivative(
+            ScaledPut { deviation: deviation * (1.0 + BUMP), ..scaled },
+            option.vol * BUMP,
+        )?;
         greeks.rho += if is_call { by_yield } else { by_rate };
         greeks.dividend_rho += if is_call { by_rate } else { by_yield };
     }

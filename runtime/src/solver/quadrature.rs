@@ -1,6 +1,36 @@
 //! Gauss-Legendre quadrature.
 
 use std::f64::consts::PI;
+use std::sync::LazyLock;
+
+/// The eight-point rule, which fills a vector.
+pub static RULE: LazyLock<([f64; 8], [f64; 8])> = LazyLock::new(gauss_legendre);
+
+/// A stretch of an integral: a label for the caller's own use, and its two ends.
+pub type Panel<L> = (L, f64, f64);
+
+/// Halves panels until none `is_rough`, given its halves' integrals and its own, or until there are
+/// `most`. Returns the final panels with their integrals.
+pub fn refine<L: Copy, V: Copy>(
+    panels: Vec<Panel<L>>,
+    most: usize,
+    over: impl Fn(Panel<L>) -> V,
+    is_rough: impl Fn(&[V; 2], &V) -> bool,
+) -> Vec<(Panel<L>, V)> {
+    let mut pending: Vec<_> = panels.into_iter().map(|panel| (panel, over(panel))).collect();
+    let mut done = Vec::with_capacity(4 * pending.len());
+    while let Some(((label, from, to), whole)) = pending.pop() {
+        let halves = [(label, from, 0.5 * (from + to)), (label, 0.5 * (from + to), to)]
+            .map(|half| (half, over(half)));
+        if done.len() + pending.len() < most && is_rough(&halves.map(|(_, part)| part), &whole) {
+            &mut pending
+        } else {
+            &mut done
+        }
+        .extend(halves);
+    }
+    done
+}
 
 /// The nodes and weights of the `N`-point rule on [0, 1].
 pub fn gauss_legendre<const N: usize>() -> ([f64; N], [f64; N]) {
@@ -13,7 +43,8 @@ pub fn gauss_legendre<const N: usize>() -> ([f64; N], [f64; N]) {
             let (mut value, mut previous) = (1.0, 0.0);
             for k in 0..N {
                 let k = k as f64;
-                (value, previous) = (((2.0 * k + 1.0) * x * value - k * previous) / (k + 1.0), value);
+                (value, previous) =
+                    (((2.0 * k + 1.0) * x * value - k * previous) / (k + 1.0), value);
             }
             let slope = order * (x * value - previous) / (x * x - 1.0);
             x -= value / slope;

@@ -35,6 +35,8 @@ fn mixed_book() -> impl Strategy<Value = Vec<Case>> {
     let row = prop_oneof![
         30 => anywhere(),
         15 => anywhere().prop_map(|case| case.european()),
+        10 => in_heston_box(),
+        10 => in_heston_box().prop_map(|case| case.european()),
         1 => with_dividends(),
         2 => in_box().prop_map(|case| case.with(|case| case.vol = f64::NAN)),
         2 => in_box().prop_map(|case| case.with(|case| case.expiry = 0.0)),
@@ -44,7 +46,10 @@ fn mixed_book() -> impl Strategy<Value = Vec<Case>> {
 
 fn engines() -> Vec<Engine> {
     let with_european = ENGINE.with_model(Model::shipped(Family::European));
-    Instructions::available().into_iter().flat_map(|set| [&*ENGINE, &with_european].map(|engine| engine.with_instructions(set))).collect()
+    Instructions::available()
+        .into_iter()
+        .flat_map(|set| [&*ENGINE, &with_european].map(|engine| engine.with_instructions(set)))
+        .collect()
 }
 
 proptest! {
@@ -71,18 +76,46 @@ proptest! {
 fn the_exact_and_network_routes_allocate_nothing() {
     let american = Case::american(OptionType::Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
     let certain = american.with(|case| case.vol = 0.0);
-    let cases = [american.european(), american.clone().paying(&[(2.0, 1.0)]), certain.clone().paying(&[(0.7, 1.0), (0.5, 1.0)]), certain, american];
+    let heston = Case {
+        vol: 0.0,
+        heston: Some(bsnn::Heston::from_array([0.04, 1.5, 0.04, 0.5, -0.7])),
+        ..american.clone()
+    };
+    let cases = [
+        american.european(),
+        american.clone().paying(&[(2.0, 1.0)]),
+        certain.clone().paying(&[(0.7, 1.0), (0.5, 1.0)]),
+        certain,
+        american,
+        heston.european(),
+        heston,
+    ];
     let book: Vec<_> = cases.iter().cycle().take(100).map(Case::row).collect();
-    let investor = Investor { utility: Utility::Log, wealth: 100.0, horizon: 1.0, drift: 0.05, vol: 0.3, rate: 0.01 };
+    let investor = Investor {
+        utility: Utility::Log,
+        wealth: 100.0,
+        horizon: 1.0,
+        drift: 0.05,
+        vol: 0.3,
+        rate: 0.01,
+    };
     for engine in engines() {
         let before = ALLOCATIONS.get();
         for (contract, market) in &book {
-            assert!(engine.price(contract, market).is_ok() && engine.greeks(contract, market).is_ok());
+            assert!(
+                engine.price(contract, market).is_ok() && engine.greeks(contract, market).is_ok()
+            );
         }
-        assert!(engine.implied_vol(&book[4].0, &book[4].1, 4.5).is_ok() && engine.allocate(&investor).is_ok());
+        assert!(
+            engine.implied_vol(&book[4].0, &book[4].1, 4.5).is_ok()
+                && engine.allocate(&investor).is_ok()
+                && engine.hedge(&crate::hedging::SELLER).is_ok()
+        );
         engine.price_each(book.iter().copied().map(Ok), |_, price| assert!(price.is_ok()));
         engine.greeks_each(book.iter().copied().map(Ok), |_, quote| assert!(quote.is_ok()));
-        engine.allocate_each(std::iter::repeat_n(Ok(investor), 20), |_, allocation| assert!(allocation.is_ok()));
+        engine.allocate_each(std::iter::repeat_n(Ok(investor), 20), |_, allocation| {
+            assert!(allocation.is_ok())
+        });
         assert_eq!(ALLOCATIONS.get(), before);
     }
     let before = ALLOCATIONS.get();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use bsnn::{Contract, Dividend, Engine, Exercise, Greeks, Market, OptionType, Quote};
+use bsnn::{Contract, Dividend, Engine, Exercise, Greeks, Heston, Market, OptionType, Quote};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -10,7 +10,13 @@ pub static ENGINE: LazyLock<Engine> = LazyLock::new(Engine::new);
 
 /// The same cases on every run.
 pub fn seeded(cases: u32) -> ProptestConfig {
-    ProptestConfig { cases, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 0, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(2027),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -23,13 +29,28 @@ pub struct Case {
     pub rate: f64,
     pub dividend_yield: f64,
     pub vol: f64,
+    pub heston: Option<Heston>,
     pub dividends: Vec<Dividend>,
 }
 
 impl Case {
     /// An American with spot, strike, expiry, rate, yield and vol in that order.
-    pub fn american(option_type: OptionType, [spot, strike, expiry, rate, dividend_yield, vol]: [f64; 6]) -> Self {
-        Self { option_type, exercise: Exercise::American, spot, strike, expiry, rate, dividend_yield, vol, dividends: Vec::new() }
+    pub fn american(
+        option_type: OptionType,
+        [spot, strike, expiry, rate, dividend_yield, vol]: [f64; 6],
+    ) -> Self {
+        Self {
+            option_type,
+            exercise: Exercise::American,
+            spot,
+            strike,
+            expiry,
+            rate,
+            dividend_yield,
+            vol,
+            heston: None,
+            dividends: Vec::new(),
+        }
     }
 
     pub fn european(&self) -> Self {
@@ -37,7 +58,10 @@ impl Case {
     }
 
     pub fn paying(self, dividends: &[(f64, f64)]) -> Self {
-        Self { dividends: dividends.iter().map(|&(time, amount)| Dividend { time, amount }).collect(), ..self }
+        Self {
+            dividends: dividends.iter().map(|&(time, amount)| Dividend { time, amount }).collect(),
+            ..self
+        }
     }
 
     pub fn with(&self, change: impl FnOnce(&mut Self)) -> Self {
@@ -47,8 +71,19 @@ impl Case {
     }
 
     pub fn row(&self) -> (Contract, Market<'_>) {
-        let Self { option_type, exercise, spot, strike, expiry, rate, dividend_yield, vol, .. } = *self;
-        (Contract { option_type, exercise, strike, expiry }, Market { spot, rate, dividend_yield, vol, heston: None, dividends: &self.dividends })
+        let Self { option_type, exercise, spot, strike, expiry, rate, dividend_yield, vol, .. } =
+            *self;
+        (
+            Contract { option_type, exercise, strike, expiry },
+            Market {
+                spot,
+                rate,
+                dividend_yield,
+                vol,
+                heston: self.heston.as_ref(),
+                dividends: &self.dividends,
+            },
+        )
     }
 
     pub fn quote(&self, engine: &Engine) -> Result<Quote, bsnn::Error> {
@@ -75,7 +110,11 @@ impl Case {
 
     /// The spot or the strike, grown at a negative rate.
     pub fn ceiling(&self) -> f64 {
-        let (received, rate) = if self.option_type == OptionType::Call { (self.spot, self.dividend_yield) } else { (self.strike, self.rate) };
+        let (received, rate) = if self.option_type == OptionType::Call {
+            (self.spot, self.dividend_yield)
+        } else {
+            (self.strike, self.rate)
+        };
         received * (-rate * self.expiry).exp().max(1.0)
     }
 }
@@ -88,16 +127,36 @@ pub fn option_type() -> impl Strategy<Value = OptionType> {
     prop_oneof![Just(OptionType::Call), Just(OptionType::Put)]
 }
 
-fn americans(expiry: impl Strategy<Value = f64>, vol: impl Strategy<Value = f64>, rates: std::ops::Range<f64>) -> impl Strategy<Value = Case> {
+fn americans(
+    expiry: impl Strategy<Value = f64>,
+    vol: impl Strategy<Value = f64>,
+    rates: std::ops::Range<f64>,
+) -> impl Strategy<Value = Case> {
     let rate = || prop_oneof![1 => Just(0.0), 5 => rates.clone()];
-    (option_type(), -3.0..3.0f64, expiry, rate(), rate(), vol).prop_map(|(option_type, moneyness, expiry, rate, dividend_yield, vol)| {
-        Case::american(option_type, [100.0 * (moneyness * (vol * expiry.sqrt()).min(1.5)).exp(), 100.0, expiry, rate, dividend_yield, vol])
-    })
+    (option_type(), -3.0..3.0f64, expiry, rate(), rate(), vol).prop_map(
+        |(option_type, moneyness, expiry, rate, dividend_yield, vol)| {
+            Case::american(
+                option_type,
+                [
+                    100.0 * (moneyness * (vol * expiry.sqrt()).min(1.5)).exp(),
+                    100.0,
+                    expiry,
+                    rate,
+                    dividend_yield,
+                    vol,
+                ],
+            )
+        },
+    )
 }
 
 /// An American inside the shipped model's box.
 pub fn in_box() -> impl Strategy<Value = Case> {
-    americans((0.011..5f64.sqrt()).prop_map(|root| root * root), log_uniform(0.05, 1.5), -0.02..0.12)
+    americans(
+        (0.011..5f64.sqrt()).prop_map(|root| root * root),
+        log_uniform(0.05, 1.5),
+        -0.02..0.12,
+    )
 }
 
 /// An American inside the box or well outside it.
@@ -107,8 +166,26 @@ pub fn anywhere() -> impl Strategy<Value = Case> {
 
 /// An American with up to five cash dividends.
 pub fn with_dividends() -> impl Strategy<Value = Case> {
-    (in_box(), prop::collection::vec((0.0..1.0f64, log_uniform(0.001, 0.3)), 1..=5)).prop_map(|(case, shares)| {
-        let dividends: Vec<_> = shares.iter().map(|(when, size)| (when * case.expiry, size * case.spot)).collect();
-        case.paying(&dividends)
-    })
+    (in_box(), prop::collection::vec((0.0..1.0f64, log_uniform(0.001, 0.3)), 1..=5)).prop_map(
+        |(case, shares)| {
+            let dividends: Vec<_> =
+                shares.iter().map(|(when, size)| (when * case.expiry, size * case.spot)).collect();
+            case.paying(&dividends)
+        },
+    )
+}
+
+/// An American inside the boxes of both Heston models.
+pub fn in_heston_box() -> impl Strategy<Value = Case> {
+    let parameters = [0.01..0.49f64, 0.2..5.0, 0.01..0.36, 0.1..1.0, -0.95..0.3];
+    (option_type(), -3.0..3.0f64, 0.02..3.0f64, [0.0..0.1f64, 0.0..0.1], parameters).prop_map(
+        |(option_type, moneyness, expiry, [rate, dividend_yield], parameters)| {
+            let spot =
+                100.0 * (moneyness * (parameters[0].min(parameters[2]) * expiry).sqrt()).exp();
+            Case {
+                heston: Some(Heston::from_array(parameters)),
+                ..Case::american(option_type, [spot, 100.0, expiry, rate, dividend_yield, 0.0])
+            }
+        },
+    )
 }

@@ -12,7 +12,20 @@ pub fn cases() -> u32 {
 
 /// Mostly near `ordinary`, so that a row gets past its other checks.
 pub fn wild(ordinary: f64) -> impl Strategy<Value = f64> + Clone {
-    const SPECIAL: [f64; 12] = [0.0, -0.0, f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 5e-324, 1e-300, 1e300, -1e300, f64::MAX, f64::MIN_POSITIVE, -1.0];
+    const SPECIAL: [f64; 12] = [
+        0.0,
+        -0.0,
+        f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        5e-324,
+        1e-300,
+        1e300,
+        -1e300,
+        f64::MAX,
+        f64::MIN_POSITIVE,
+        -1.0,
+    ];
     prop_oneof![
         10 => (0.2..2.0).prop_map(move |factor| factor * ordinary),
         2 => prop::sample::select(&SPECIAL[..]),
@@ -30,19 +43,28 @@ prop_compose! {
     }
 }
 
+pub fn check_answers(case: &Case) -> Result<(), TestCaseError> {
+    let (contract, market) = case.row();
+    if let Ok(price) = ENGINE.price(&contract, &market) {
+        let floor = if case.exercise == Exercise::American { case.payoff() } else { 0.0 };
+        prop_assert!(
+            price >= floor * (1.0 - 1e-12) && price <= case.ceiling() * (1.0 + 1e-12) + 1e-300,
+            "{price}"
+        );
+    }
+    if let Ok(quote) = ENGINE.greeks(&contract, &market) {
+        prop_assert!(quote.greeks.to_array().iter().all(|greek| greek.is_finite()), "{quote:?}");
+    }
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded(cases()))]
 
     #[test]
     fn any_option_gets_a_bounded_answer_or_an_error(case in wild_case(), quoted in wild(10.0)) {
         let (contract, market) = case.row();
-        if let Ok(price) = ENGINE.price(&contract, &market) {
-            let floor = if case.exercise == Exercise::American { case.payoff() } else { 0.0 };
-            prop_assert!(price >= floor * (1.0 - 1e-12) && price <= case.ceiling() * (1.0 + 1e-12) + 1e-300, "{price}");
-        }
-        if let Ok(quote) = ENGINE.greeks(&contract, &market) {
-            prop_assert!(quote.greeks.to_array().iter().all(|greek| greek.is_finite()), "{quote:?}");
-        }
+        check_answers(&case)?;
         if let Ok(vol) = ENGINE.implied_vol(&contract, &market, quoted) {
             prop_assert!(vol > 0.0 && vol.is_finite(), "{vol}");
         }
@@ -68,10 +90,20 @@ fn an_error_names_the_input_at_fault() {
         (good.with(|case| case.strike = f64::INFINITY), Error::InvalidStrike, "strike"),
         (good.with(|case| case.expiry = -0.1), Error::InvalidExpiry, "expiry"),
         (good.with(|case| case.rate = f64::NAN), Error::InvalidRate, "rate"),
-        (good.with(|case| case.dividend_yield = 1e3), Error::InvalidDividendYield, "dividend_yield"),
+        (
+            good.with(|case| case.dividend_yield = 1e3),
+            Error::InvalidDividendYield,
+            "dividend_yield",
+        ),
         (good.with(|case| case.vol = -0.2), Error::InvalidVol, "vol"),
         (good.clone().paying(&[(0.5, -1.0)]), Error::InvalidDividend, "dividends"),
-        (good.with(|case| case.dividends = vec![Dividend { time: 0.5, amount: 0.0 }; MAX_DIVIDENDS + 1]), Error::TooManyDividends, "dividends"),
+        (
+            good.with(|case| {
+                case.dividends = vec![Dividend { time: 0.5, amount: 0.0 }; MAX_DIVIDENDS + 1]
+            }),
+            Error::TooManyDividends,
+            "dividends",
+        ),
     ] {
         assert_eq!(case.quote(&ENGINE), Err(error));
         assert!(error.to_string().starts_with(&format!("{name} ")), "{error}");

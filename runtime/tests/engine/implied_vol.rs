@@ -17,9 +17,15 @@ fn check_round_trip(case: &Case, noise: f64) -> Result<(), TestCaseError> {
     match implied(case, price) {
         Ok(vol) => {
             let repriced = case.with(|case| case.vol = vol).price();
-            prop_assert!((repriced - price).abs() <= noise * case.size(), "{vol} gives {repriced}, not {price}");
+            prop_assert!(
+                (repriced - price).abs() <= noise * case.size(),
+                "{vol} gives {repriced}, not {price}"
+            );
         }
-        Err(error) => prop_assert!(error == Error::VolUndetermined && price - floor <= noise * case.size(), "{error} at {price} over {floor}"),
+        Err(error) => prop_assert!(
+            error == Error::VolUndetermined && price - floor <= noise * case.size(),
+            "{error} at {price} over {floor}"
+        ),
     }
     Ok(())
 }
@@ -73,7 +79,13 @@ fn it_says_why_there_is_no_vol() {
     assert_eq!(implied(&put.european(), 96.0), Err(Error::PriceTooHigh));
     assert!(implied(&put.european(), 39.99).is_ok());
     let expired = put.with(|case| case.expiry = 0.0);
-    assert_eq!([39.0, 40.0, 41.0].map(|price| implied(&expired, price)), [Error::PriceTooLow, Error::VolUndetermined, Error::PriceTooHigh].map(Err));
+    assert_eq!(
+        [39.0, 40.0, 41.0].map(|price| implied(&expired, price)),
+        [Error::PriceTooLow, Error::VolUndetermined, Error::PriceTooHigh].map(Err)
+    );
     let far = put.with(|case| case.spot = 200.0);
-    assert_eq!([-1.0, 0.0].map(|price| implied(&far, price)), [Error::PriceTooLow, Error::VolUndetermined].map(Err));
+    assert_eq!(
+        [-1.0, 0.0].map(|price| implied(&far, price)),
+        [Error::PriceTooLow, Error::VolUndetermined].map(Err)
+    );
 }

@@ -9,7 +9,10 @@ use crate::cases::*;
 #[track_caller]
 fn assert_price(case: &Case, expected: f64, tolerance: f64, method: Method) {
     let quote = case.quote(&ENGINE).unwrap();
-    assert!((quote.greeks.price - expected).abs() <= tolerance, "{quote:?}, not {expected}, for {case:?}");
+    assert!(
+        (quote.greeks.price - expected).abs() <= tolerance,
+        "{quote:?}, not {expected}, for {case:?}"
+    );
     assert_eq!(quote.method, method, "{case:?}");
 }
 
@@ -21,7 +24,11 @@ fn limits_are_exact() {
         (Call, [100.0, 0.0, 1.0, 0.05, 0.01, 0.25], 100.0),
         (Put, [0.0, 120.0, 1.0, 0.05, 0.0, 0.25], 120.0),
         (Put, [0.0, 120.0, 1.0, -0.05, 0.0, 0.25], 120.0 * 0.05f64.exp()),
-        (Call, [100.0, 100.0, 0.5, 0.05, 0.02, 0.0], 100.0 * ((-0.01f64).exp() - (-0.025f64).exp())),
+        (
+            Call,
+            [100.0, 100.0, 0.5, 0.05, 0.02, 0.0],
+            100.0 * ((-0.01f64).exp() - (-0.025f64).exp()),
+        ),
         // Best exercised when the spot has fallen to rK/q = 50, after ln 2/0.05 years.
         (Put, [100.0, 100.0, 30.0, 0.05, 0.1, 0.0], 25.0),
     ] {
@@ -55,7 +62,12 @@ fn a_very_long_expiry_gives_the_perpetual_put() {
     let exponent: f64 = 2.0 * 0.05 / 0.09;
     let boundary = 100.0 * exponent / (1.0 + exponent);
     let case = Case::american(Put, [100.0, 100.0, 1e5, 0.05, 0.0, 0.3]);
-    assert_price(&case, (100.0 - boundary) * (boundary / 100.0).powf(exponent), 1e-5, Method::Solver);
+    assert_price(
+        &case,
+        (100.0 - boundary) * (boundary / 100.0).powf(exponent),
+        1e-5,
+        Method::Solver,
+    );
     let (contract, market) = case.row();
     assert!((ENGINE.exercise_boundary(&contract, &market).unwrap() - boundary).abs() < 1e-4);
 }
@@ -63,26 +75,63 @@ fn a_very_long_expiry_gives_the_perpetual_put() {
 #[test]
 fn two_boundaries_and_cash_dividends_match_published_values() {
     // Healy, AQFED.jl.
-    assert_price(&Case::american(Put, [80.0, 100.0, 5.0, -0.005, -0.05, 0.2]), 21.89483671, 5e-3, Method::Solver);
+    assert_price(
+        &Case::american(Put, [80.0, 100.0, 5.0, -0.005, -0.05, 0.2]),
+        21.89483671,
+        5e-3,
+        Method::Solver,
+    );
     // Haug, Haug and Lewis's model, as computed by AQFED.jl.
     let call = Case::american(Call, [100.0, 100.0, 1.0, 0.06, 0.0, 0.3]);
     assert_price(&call.european().paying(&[(0.5, 7.0)]), 11.10624246, 2e-4, Method::Solver);
     // Vellekoop and Nieuwenhuis (2006), to two decimals.
-    assert_price(&call.with(|case| case.rate = 0.05).paying(&[(0.9, 7.0)]), 13.49, 0.01, Method::Solver);
+    assert_price(
+        &call.with(|case| case.rate = 0.05).paying(&[(0.9, 7.0)]),
+        13.49,
+        0.01,
+        Method::Solver,
+    );
     // QuantLib 1.44's finite differences.
-    let eve = Case::american(Call, [2900.0, 2800.0, 0.07671232877, 0.0, 0.0, 0.2]).paying(&[(0.07397260274, 40.0)]);
+    let eve = Case::american(Call, [2900.0, 2800.0, 0.07671232877, 0.0, 0.0, 0.2])
+        .paying(&[(0.07397260274, 40.0)]);
     assert_price(&eve, 124.3031139, 0.03, Method::Solver);
-    let quarterly = [0.08219178082, 0.3315068493, 0.5808219178, 0.8301369863].map(|time| (time, 1.0));
-    assert_price(&Case::american(Put, [100.0, 105.0, 1.0, 0.05, 0.0, 0.3]).paying(&quarterly), 14.27507652, 2e-3, Method::Solver);
+    let quarterly =
+        [0.08219178082, 0.3315068493, 0.5808219178, 0.8301369863].map(|time| (time, 1.0));
+    assert_price(
+        &Case::american(Put, [100.0, 105.0, 1.0, 0.05, 0.0, 0.3]).paying(&quarterly),
+        14.27507652,
+        2e-3,
+        Method::Solver,
+    );
 }
 
 #[test]
 fn a_dividend_counts_from_just_after_now_up_to_expiry() {
     let put = Case::american(Put, [100.0, 100.0, 1.0, 0.03, 0.0, 0.3]).european();
-    assert_price(&put.clone().paying(&[(0.0, 5.0), (-1.0, 5.0), (1.0001, 5.0), (0.5, 0.0)]), put.price(), 0.0, Method::Exact);
-    assert_price(&put.clone().paying(&[(1.0, 5.0)]), put.with(|case| case.strike += 5.0).price(), 3e-4, Method::Solver);
-    assert_price(&put.clone().paying(&[(1e-9, 5.0)]), put.with(|case| case.spot -= 5.0).price(), 3e-4, Method::Solver);
-    assert_price(&put.clone().paying(&[(0.5, 1e6)]), 100.0 * (-0.03f64).exp(), 1e-9, Method::Solver);
+    assert_price(
+        &put.clone().paying(&[(0.0, 5.0), (-1.0, 5.0), (1.0001, 5.0), (0.5, 0.0)]),
+        put.price(),
+        0.0,
+        Method::Exact,
+    );
+    assert_price(
+        &put.clone().paying(&[(1.0, 5.0)]),
+        put.with(|case| case.strike += 5.0).price(),
+        3e-4,
+        Method::Solver,
+    );
+    assert_price(
+        &put.clone().paying(&[(1e-9, 5.0)]),
+        put.with(|case| case.spot -= 5.0).price(),
+        3e-4,
+        Method::Solver,
+    );
+    assert_price(
+        &put.clone().paying(&[(0.5, 1e6)]),
+        100.0 * (-0.03f64).exp(),
+        1e-9,
+        Method::Solver,
+    );
     let merged = put.clone().paying(&[(0.2, 1.0), (0.7, 4.0)]).price();
     assert_price(&put.paying(&[(0.7, 1.0), (0.2, 1.0), (0.7, 3.0)]), merged, 0.0, Method::Solver);
 }
@@ -90,10 +139,15 @@ fn a_dividend_counts_from_just_after_now_up_to_expiry() {
 #[test]
 fn the_solver_can_be_forced_or_forbidden() {
     let inside = Case::american(Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
-    let method = |case: &Case, setting| case.quote(&ENGINE.with_solver_use(setting)).map(|quote| quote.method);
+    let method = |case: &Case, setting| {
+        case.quote(&ENGINE.with_solver_use(setting)).map(|quote| quote.method)
+    };
     assert_eq!(method(&inside, SolverUse::Always), Ok(Method::Solver));
     assert_eq!(method(&inside, SolverUse::Never), Ok(Method::Network));
-    assert_eq!(method(&inside.with(|case| case.vol = 1.6), SolverUse::Never), Err(Error::SolverForbidden));
+    assert_eq!(
+        method(&inside.with(|case| case.vol = 1.6), SolverUse::Never),
+        Err(Error::SolverForbidden)
+    );
     assert_eq!(method(&inside.european(), SolverUse::Never), Ok(Method::Exact));
 }
 
@@ -112,12 +166,16 @@ fn the_european_network_answers_only_when_loaded_and_inside_its_box() {
 /// Each Greek by repricing, with bumps of a share `step` of each input's natural scale.
 fn bumped(case: &Case, engine: &Engine, step: f64) -> Greeks {
     let price = |change: &dyn Fn(&mut Case)| case.with(change).quote(engine).unwrap().greeks.price;
-    let slope = |size: f64, change: &dyn Fn(&mut Case, f64)| (price(&|case| change(case, size)) - price(&|case| change(case, -size))) / (2.0 * size);
+    let slope = |size: f64, change: &dyn Fn(&mut Case, f64)| {
+        (price(&|case| change(case, size)) - price(&|case| change(case, -size))) / (2.0 * size)
+    };
     let (move_size, here) = (step * case.spot * case.vol, price(&|_| {}));
     Greeks {
         price: here,
         delta: slope(move_size, &|case, by| case.spot += by),
-        gamma: (price(&|case| case.spot += move_size) + price(&|case| case.spot -= move_size) - 2.0 * here) / (move_size * move_size),
+        gamma: (price(&|case| case.spot += move_size) + price(&|case| case.spot -= move_size)
+            - 2.0 * here)
+            / (move_size * move_size),
         vega: slope(step * case.vol, &|case, by| case.vol += by),
         theta: slope(step * 0.1, &|case, by| {
             case.expiry -= by;
@@ -137,8 +195,13 @@ fn greeks_are_the_derivatives_of_the_price_on_every_route() {
         for setting in [SolverUse::WhenNeeded, SolverUse::Always] {
             let engine = ENGINE.with_solver_use(setting);
             for case in [&case, &case.european(), &paying, &paying.european(), &certain] {
-                let (analytic, repriced) = (case.quote(&engine).unwrap().greeks, bumped(case, &engine, 0.04));
-                let close = analytic.to_array().into_iter().zip(repriced.to_array()).all(|(a, b)| (a - b).abs() < 3e-3);
+                let (analytic, repriced) =
+                    (case.quote(&engine).unwrap().greeks, bumped(case, &engine, 0.04));
+                let close = analytic
+                    .to_array()
+                    .into_iter()
+                    .zip(repriced.to_array())
+                    .all(|(a, b)| (a - b).abs() < 3e-3);
                 assert!(close, "{analytic:?}, repriced {repriced:?}, for {case:?}");
             }
         }

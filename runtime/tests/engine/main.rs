@@ -2,7 +2,10 @@
 
 mod allocation;
 mod batches;
+mod calibration;
 mod cases;
+mod hedging;
+mod heston;
 mod hostile;
 mod implied_vol;
 mod known_values;

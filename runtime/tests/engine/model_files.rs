@@ -13,7 +13,10 @@ const SEAL: usize = 83;
 fn edited(from: &[u8], to: &[u8]) -> Result<Model, LoadError> {
     let file = Model::shipped_file(Family::European);
     let mut body = file[..file.len() - SEAL].to_vec();
-    let place = body.windows(from.len()).position(|window| window == from).expect("the bytes to replace are there");
+    let place = body
+        .windows(from.len())
+        .position(|window| window == from)
+        .expect("the bytes to replace are there");
     body.splice(place..place + from.len(), to.iter().copied());
     Model::from_bytes(&seal(body))
 }
@@ -21,7 +24,8 @@ fn edited(from: &[u8], to: &[u8]) -> Result<Model, LoadError> {
 #[test]
 fn every_shipped_file_passes_the_checks_that_compiling_in_skips() {
     for family in Family::ALL {
-        let model = Model::from_bytes(Model::shipped_file(family)).unwrap_or_else(|error| panic!("{family}: {error}"));
+        let model = Model::from_bytes(Model::shipped_file(family))
+            .unwrap_or_else(|error| panic!("{family}: {error}"));
         assert_eq!((model.family(), model.checksum()), (family, Model::shipped(family).checksum()));
         assert!(model.metadata().certificate.points >= 20_000);
     }
@@ -35,9 +39,18 @@ fn each_kind_of_bad_file_is_told_apart() {
     assert!(matches!(Model::from_bytes(&file[..file.len() - 1]), Err(LoadError::Damaged)));
     assert!(matches!(Model::from_bytes(&vec![0; MAX_FILE_BYTES + 1]), Err(LoadError::TooLarge)));
     assert!(matches!(Model::open("no/such/file.onnx"), Err(LoadError::Unreadable(_))));
-    assert!(matches!(edited(b"bsnn.format\x12\x011", b"bsnn.format\x12\x012"), Err(LoadError::Newer(_))));
-    assert!(matches!(edited(b"bsnn.revision\x12\x011", b"bsnn.revision\x12\x017"), Err(LoadError::Newer(_))));
-    assert!(matches!(edited(b"bsnn.family\x12\x08european", b"bsnn.family\x12\x08bermudan"), Err(LoadError::Newer(_))));
+    assert!(matches!(
+        edited(b"bsnn.format\x12\x011", b"bsnn.format\x12\x012"),
+        Err(LoadError::Newer(_))
+    ));
+    assert!(matches!(
+        edited(b"bsnn.revision\x12\x011", b"bsnn.revision\x12\x017"),
+        Err(LoadError::Newer(_))
+    ));
+    assert!(matches!(
+        edited(b"bsnn.family\x12\x08european", b"bsnn.family\x12\x08bermudan"),
+        Err(LoadError::Newer(_))
+    ));
     assert!(edited(b"Sqrt", b"Loop").unwrap_err().to_string().contains("Loop"));
 }
 

@@ -11,13 +11,21 @@ const SEAM: f64 = 2.5e-5;
 fn check_bounds(case: &Case) -> Result<(), TestCaseError> {
     let (price, european) = (case.price(), case.european().price());
     prop_assert!(price >= case.payoff() && european >= 0.0, "{price} {european}");
-    prop_assert!(price >= european - 1e-14 * case.size(), "{price} is below the European's {european}");
+    prop_assert!(
+        price >= european - 1e-14 * case.size(),
+        "{price} is below the European's {european}"
+    );
     prop_assert!(price <= case.ceiling(), "{price}");
     Ok(())
 }
 
 fn check_seam(one: &Case, other: &Case) -> Result<(), TestCaseError> {
-    prop_assert!((one.price() - other.price()).abs() <= SEAM * one.size(), "{} against {} for {other:?}", one.price(), other.price());
+    prop_assert!(
+        (one.price() - other.price()).abs() <= SEAM * one.size(),
+        "{} against {} for {other:?}",
+        one.price(),
+        other.price()
+    );
     Ok(())
 }
 

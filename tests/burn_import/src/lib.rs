@@ -14,7 +14,10 @@ mod european {
 /// The European rows of the example book, as `bsnn price` answers them with the network.
 fn served() -> (Vec<String>, Vec<Vec<String>>) {
     let bsnn = std::env::var("BSNN").expect("BSNN names the bsnn command");
-    let output = Command::new(bsnn).args(["price", "--model", "../../models/european.onnx", "../../examples/book.csv"]).output().unwrap();
+    let output = Command::new(bsnn)
+        .args(["price", "--model", "../../models/european.onnx", "../../examples/book.csv"])
+        .output()
+        .unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     let mut rows = text.lines().map(|line| line.split(',').map(String::from).collect::<Vec<_>>());
     let header = rows.next().unwrap();
@@ -29,18 +32,28 @@ fn the_imported_model_prices_as_bsnn_does() {
     assert!(rows.len() >= 2);
     let column = |name: &str| -> Vec<f64> {
         let place = header.iter().position(|other| other == name).unwrap();
-        rows.iter().map(|row| row[place].replace("call", "1").replace("put", "-1").parse().unwrap()).collect()
+        rows.iter()
+            .map(|row| row[place].replace("call", "1").replace("put", "-1").parse().unwrap())
+            .collect()
     };
     let mut device = Device::flex();
     device.configure(FloatDType::F64).unwrap();
     let [kind, spot, strike, expiry, rate, dividend_yield, vol] =
-        ["type", "spot", "strike", "expiry", "rate", "dividend_yield", "vol"].map(|name| Tensor::<1>::from_data(TensorData::new(column(name), [rows.len()]), &device));
+        ["type", "spot", "strike", "expiry", "rate", "dividend_yield", "vol"].map(|name| {
+            Tensor::<1>::from_data(TensorData::new(column(name), [rows.len()]), &device)
+        });
 
-    let model = european::Model::from_file(concat!(env!("OUT_DIR"), "/model/european.bpk"), &device);
+    let model =
+        european::Model::from_file(concat!(env!("OUT_DIR"), "/model/european.bpk"), &device);
     let (price, delta) = model.forward(kind, spot, strike, expiry, rate, dividend_yield, vol);
     for (name, imported) in [("price", price), ("delta", delta)] {
-        for (imported, served) in imported.try_into_vec_as::<f64>().unwrap().into_iter().zip(column(name)) {
-            assert!((imported - served).abs() < 2e-6 * served.abs().max(1.0), "{name}: {imported}, not {served}");
+        for (imported, served) in
+            imported.try_into_vec_as::<f64>().unwrap().into_iter().zip(column(name))
+        {
+            assert!(
+                (imported - served).abs() < 2e-6 * served.abs().max(1.0),
+                "{name}: {imported}, not {served}"
+            );
         }
     }
 }

@@ -31,7 +31,10 @@ impl Tract {
 impl Peer for Tract {
     fn run(&mut self, columns: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
         let outputs = self.0.run(columns.iter().map(|column| tensor1(column).into()).collect())?;
-        outputs.iter().map(|output| Ok(output.to_plain_array_view::<f64>()?.iter().copied().collect())).collect()
+        outputs
+            .iter()
+            .map(|output| Ok(output.to_plain_array_view::<f64>()?.iter().copied().collect()))
+            .collect()
     }
 }
 
@@ -44,16 +47,25 @@ pub struct OnnxRuntime {
 impl OnnxRuntime {
     /// Loads a file, with the library that `ORT_DYLIB_PATH` names.
     pub fn new(file: &[u8]) -> Result<Self> {
-        let library = std::env::var("ORT_DYLIB_PATH").context("set ORT_DYLIB_PATH=$(tests/interop/install-onnxruntime)")?;
-        ort::init_from(library)?.with_telemetry(false).build()?;
-        let session = Session::builder()?.with_intra_threads(1).map_err(ort::Error::<()>::from)?.commit_from_memory(file)?;
-        Ok(Self { inputs: session.inputs().iter().map(|input| input.name().to_owned()).collect(), session })
+        let library = std::env::var("ORT_DYLIB_PATH")
+            .context("set ORT_DYLIB_PATH=$(tests/interop/install-onnxruntime)")?;
+        let environment = ort::init_from(library)?.with_telemetry(false).build()?;
+        let session = Session::builder(&environment)?
+            .with_intra_threads(1)
+            .map_err(ort::Error::<()>::from)?
+            .commit_from_memory(file)?;
+        Ok(Self {
+            inputs: session.inputs().iter().map(|input| input.name().to_owned()).collect(),
+            session,
+        })
     }
 }
 
 impl Peer for OnnxRuntime {
     fn run(&mut self, columns: &[Vec<f64>]) -> Result<Vec<Vec<f64>>> {
-        let named = self.inputs.iter().zip(columns).map(|(name, column)| Ok((name.as_str(), TensorRef::from_array_view(([column.len()], &column[..]))?)));
+        let named = self.inputs.iter().zip(columns).map(|(name, column)| {
+            Ok((name.as_str(), TensorRef::from_array_view(([column.len()], &column[..]))?))
+        });
         let outputs = self.session.run(named.collect::<Result<Vec<_>>>()?)?;
         outputs.values().map(|output| Ok(output.try_extract_tensor::<f64>()?.1.to_vec())).collect()
     }

@@ -16,12 +16,20 @@ struct Burn<'a>(&'a Model);
 
 impl Peer for Burn<'_> {
     fn run(&mut self, columns: &[Vec<f64>]) -> anyhow::Result<Vec<Vec<f64>>> {
-        let (problem, layers) = (self.0.problem(), self.0.weights());
-        let hidden: Vec<_> = layers[..layers.len() - 1].iter().map(|layer| layer.bias.len()).collect();
-        let flat: Vec<_> = layers.iter().flat_map(|layer| layer.weights.iter().chain(&layer.bias)).map(|&weight| f64::from(weight)).collect();
-        let graph = Graph::record(columns.len(), layers.len(), |inputs, network| problem.standalone(inputs, &network));
+        let (problem, layers) = (self.0.problem(), &self.0.weights().layers);
+        let hidden: Vec<_> =
+            layers[..layers.len() - 1].iter().map(|layer| layer.bias.len()).collect();
+        let flat: Vec<_> = layers
+            .iter()
+            .flat_map(|layer| layer.weights.iter().chain(&layer.bias))
+            .map(|&weight| f64::from(weight))
+            .collect();
+        let layout = Layout::new(problem.network_shape(), &hidden, &self.0.weights().frozen);
+        let graph = Graph::record(columns.len(), layout.depth(), |inputs, network| {
+            problem.standalone(inputs, &network)
+        });
         let inputs: Vec<_> = columns.iter().map(|values| column(values.iter().copied())).collect();
-        Ok(graph.run(&inputs, &Layout::new(problem.network_shape(), &hidden).tensors(&flat), None).into_iter().map(to_vec).collect())
+        Ok(graph.run(&inputs, &layout.tensors(&flat), None).into_iter().map(to_vec).collect())
     }
 }
 
@@ -42,15 +50,23 @@ fn check(family: Family, count: usize, peer: &mut dyn Peer) {
     let theirs = peer.run(&columns(&rows)).unwrap();
     assert_eq!(theirs.len(), model.problem().signature().1.len());
     for instructions in Instructions::available() {
-        let ours = columns(&rows.iter().map(|row| model.evaluate(instructions, row)).collect::<Vec<_>>());
+        let ours =
+            columns(&rows.iter().map(|row| model.evaluate(instructions, row)).collect::<Vec<_>>());
         for (theirs, ours) in theirs.iter().zip(&ours) {
             assert_eq!(theirs.len(), count);
             let outside = ours.iter().filter(|value| value.is_nan()).count();
-            assert!((count / 12..=count / 4).contains(&outside), "{family}: {outside} of {count} rows are outside the box");
+            assert!(
+                (count / 12..=count / 4).contains(&outside),
+                "{family}: {outside} of {count} rows are outside the box"
+            );
             let size = ours.iter().fold(1.0, |size: f64, value| size.max(value.abs().min(100.0)));
             for ((theirs, ours), row) in theirs.iter().zip(ours).zip(&rows) {
-                let agree = (theirs - ours).abs() <= TOLERANCE * size.max(ours.abs()) || theirs.is_nan() && ours.is_nan();
-                assert!(agree, "{family} on {instructions}: {theirs} against the kernel's {ours} at {row:?}");
+                let agree = (theirs - ours).abs() <= TOLERANCE * size.max(ours.abs())
+                    || theirs.is_nan() && ours.is_nan();
+                assert!(
+                    agree,
+                    "{family} on {instructions}: {theirs} against the kernel's {ours} at {row:?}"
+                );
             }
         }
     }

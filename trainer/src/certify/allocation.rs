@@ -4,8 +4,8 @@ use anyhow::Result;
 use bsnn::family::allocation::{Allocation, Investor, UtilityKind};
 use bsnn::{Engine, Model, Utility};
 
-use super::Audit;
 use super::merton::optimal_fraction;
+use super::{Audit, Effort, Figures};
 
 /// A policy as served, beside the optimum.
 pub struct AllocationAudit {
@@ -28,27 +28,38 @@ impl AllocationAudit {
             UtilityKind::Power => Utility::Power { exponent: parameter },
             UtilityKind::Exponential => Utility::Exponential { risk_aversion: parameter },
         };
-        Ok(self.engine.allocate(&bsnn::Investor { utility, wealth, horizon, drift, vol, rate })?.fraction)
+        Ok(self
+            .engine
+            .allocate(&bsnn::Investor { utility, wealth, horizon, drift, vol, rate })?
+            .fraction)
     }
 
     /// The best fraction.
     pub fn optimal(&self, investor: &Investor<f64>) -> f64 {
-        optimal_fraction(self.problem.utility, investor.scaled(self.problem.utility), self.problem.domain.fraction)
+        optimal_fraction(
+            self.problem.utility,
+            investor.scaled(self.problem.utility),
+            self.problem.domain.fraction,
+        )
     }
 }
 
 impl Audit<5> for AllocationAudit {
-    const POINTS: usize = 20_000;
+    fn effort(&self) -> Effort {
+        Effort { draws: 20_000, climbs: 16, climb_steps: 200, paths: None }
+    }
 
     fn reference(&self) -> &'static str {
         match self.problem.utility {
-            UtilityKind::Exponential => "finite differences on the constrained Hamilton-Jacobi-Bellman equation",
+            UtilityKind::Exponential => {
+                "finite differences on the constrained Hamilton-Jacobi-Bellman equation"
+            }
             _ => "Merton's fraction within its bounds",
         }
     }
 
-    fn measure(&self, point: [f64; 5]) -> Result<Option<Vec<f64>>> {
+    fn measure(&self, point: [f64; 5]) -> Result<Vec<Figures>> {
         let investor = self.problem.investor_at(point);
-        Ok(Some(vec![(self.learned(&investor)? - self.optimal(&investor)).abs()]))
+        Ok(vec![vec![(self.learned(&investor)? - self.optimal(&investor)).abs()]])
     }
 }

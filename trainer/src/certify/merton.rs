@@ -10,7 +10,11 @@ const SIDE: usize = 40;
 pub fn optimal_fraction(utility: UtilityKind, investor: ScaledInvestor<f64>, bounds: Range) -> f64 {
     // Under constant relative risk aversion, Merton's (1969) fraction is optimal once bounded.
     let merton = bounds.clamp(investor.excess_drift / investor.aversion);
-    if utility == UtilityKind::Exponential && investor.variance > 1e-8 { constrained_exponential(investor, bounds) } else { merton }
+    if utility == UtilityKind::Exponential && investor.variance > 1e-8 {
+        constrained_exponential(investor, bounds)
+    } else {
+        merton
+    }
 }
 
 /// Under exponential utility a bound that may bind later changes today's choice, so this solves the
@@ -24,7 +28,8 @@ fn constrained_exponential(investor: ScaledInvestor<f64>, bounds: Range) -> f64 
     let boldest = bounds.low.abs().max(bounds.high.abs()).max(1e-3);
     let spacing = boldest * (4.0 * variance.sqrt() + excess_drift.abs() * variance) / SIDE as f64;
     let (up, down) = (spacing.exp_m1(), -(-spacing).exp_m1());
-    let mut values: Vec<f64> = (0..=2 * SIDE).map(|j| aversion * (spacing * (j as f64 - SIDE as f64)).exp()).collect();
+    let mut values: Vec<f64> =
+        (0..=2 * SIDE).map(|j| aversion * (spacing * (j as f64 - SIDE as f64)).exp()).collect();
 
     // The best fraction at a node and what it gains, from differences that are exact for a line.
     let decide = |around: &[f64]| {

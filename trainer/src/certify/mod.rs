@@ -2,105 +2,183 @@
 //! training never used.
 
 pub mod allocation;
+pub mod hedging;
+pub mod heston;
 mod merton;
+mod optimum;
 pub mod surface;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bsnn::Model;
 use bsnn::family::Problem;
 use bsnn::model::{Certificate, Errors};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use crate::config::Config;
 use crate::random::{Purpose, Random, cube_point, normal, stream};
 
-/// A comparison of a model with its reference at points of the unit cube in `N` dimensions.
+/// A box in which the network answers as rarely as once in this many draws has no use for one.
+const MAX_DRAWS: usize = 1_000;
+
+/// At one point, the size of each error and then of each violation, in the order of [`measures`].
+type Figures = Vec<f64>;
+
+/// How hard an audit looks.
+#[derive(Clone, Copy)]
+struct Effort {
+    /// How many places in the box to draw.
+    draws: usize,
+    /// The search for each max climbs from this many of the worst, for this many steps.
+    climbs: usize,
+    climb_steps: usize,
+    /// For an audit by simulation, the paths, which the certificate counts in place of points.
+    paths: Option<usize>,
+}
+
+/// A comparison of a model with its reference over the unit cube in `N` dimensions.
 trait Audit<const N: usize>: Sync {
-    /// How many points to draw.
-    const POINTS: usize;
+    fn effort(&self) -> Effort;
 
     /// What the model is compared with.
     fn reference(&self) -> &'static str;
 
-    /// The size of each error and then of each violation, in the order of [`measures`]. `None` where
-    /// the network does not answer.
-    fn measure(&self, point: [f64; N]) -> Result<Option<Vec<f64>>>;
+    /// The figures at each point that one run of the reference gives here. There are none where the
+    /// network does not answer.
+    fn measure(&self, place: [f64; N]) -> Result<Vec<Figures>>;
 }
 
 /// The names of the errors and of the violations in a family's certificate.
 pub fn measures(problem: &Problem) -> (Vec<&'static str>, &'static [&'static str]) {
     match problem {
-        Problem::European(_) | Problem::American(_) => (surface::errors(problem.family()), &surface::VIOLATIONS),
         Problem::Allocation(_) => (vec!["fraction"], &[]),
+        Problem::Hedging(domain) => hedging::measures(domain),
+        _ => (surface::errors(problem.family()), &surface::VIOLATIONS),
     }
 }
 
-/// Measures a model.
-pub fn certify(model: &Model) -> Result<Certificate> {
-    match model.problem() {
-        Problem::European(domain) | Problem::American(domain) => run(model, &surface::SurfaceAudit::new(model, *domain)),
-        Problem::Allocation(problem) => run(model, &allocation::AllocationAudit::new(model, *problem)),
+/// Measures a model that was trained from this config.
+pub fn certify(model: &Model, config: &Config) -> Result<Certificate> {
+    match *model.problem() {
+        Problem::European(domain) | Problem::American(domain) => {
+            run(model, &surface::SurfaceAudit(surface::Pricers::new(model), domain))
+        }
+        Problem::HestonEuropean(domain) | Problem::HestonAmerican(domain) => {
+            run(model, &heston::HestonAudit::new(model, domain))
+        }
+        Problem::Allocation(problem) => {
+            run(model, &allocation::AllocationAudit::new(model, problem))
+        }
+        Problem::Hedging(domain) => {
+            run(model, &hedging::HedgingAudit::new(model, domain, config.contract))
+        }
     }
 }
-
-/// For each measure, the search for its max climbs from this many of the worst points, for this many steps.
-const CLIMBS: usize = 16;
-const CLIMB_STEPS: usize = 200;
-/// A box whose points the network answers for this rarely has no use for a network.
-const MAX_DRAWS: usize = 1_000;
 
 struct Sample<const N: usize> {
-    point: [f64; N],
-    figures: Vec<f64>,
+    place: [f64; N],
+    points: Vec<Figures>,
 }
 
-fn run<const N: usize, A: Audit<N>>(model: &Model, audit: &A) -> Result<Certificate> {
-    let rng = |index| stream(model.metadata().seed, Purpose::Certificate, index);
-    let samples: Vec<_> = (0..A::POINTS).into_par_iter().map(|index| draw(audit, &mut rng(index))).collect::<Result<_>>()?;
+impl<const N: usize> Sample<N> {
+    fn at(audit: &impl Audit<N>, place: [f64; N]) -> Result<Self> {
+        let points = audit.measure(place)?;
+        ensure!(
+            points.iter().flatten().all(|figure| figure.is_finite()),
+            "the model or its reference is not finite at {place:?}, in shares of the box"
+        );
+        Ok(Self { place, points })
+    }
+
+    fn worst(&self, measure: usize) -> f64 {
+        self.points.iter().map(|figures| figures[measure]).fold(0.0, f64::max)
+    }
+}
+
+fn run<const N: usize>(model: &Model, audit: &impl Audit<N>) -> Result<Certificate> {
+    let (effort, rng) =
+        (audit.effort(), |index| stream(model.metadata().seed, Purpose::Certificate, index));
+    let mut samples: Vec<_> = (0..effort.draws)
+        .into_par_iter()
+        .map(|index| draw(audit, &mut rng(index)))
+        .collect::<Result<_>>()?;
+    let count: usize = samples.iter().map(|sample| sample.points.len()).sum();
+    let mut certificate = Certificate {
+        reference: audit.reference().into(),
+        points: effort.paths.unwrap_or(count),
+        ..Certificate::default()
+    };
+
     let (errors, violations) = measures(model.problem());
-    let mut certificate = Certificate { reference: audit.reference().into(), points: samples.len(), ..Certificate::default() };
     for (measure, name) in errors.iter().chain(violations).enumerate() {
-        let mut ranked: Vec<_> = samples.iter().collect();
-        ranked.par_sort_by(|a, b| b.figures[measure].total_cmp(&a.figures[measure]));
-        let climbs = ranked[..CLIMBS].par_iter().enumerate().map(|(index, start)| climb(audit, measure, start, &mut rng(A::POINTS + index)));
-        let max = climbs.collect::<Result<Vec<_>>>()?.into_iter().fold(0.0, f64::max);
-        if measure < errors.len() {
-            let squares: f64 = samples.iter().map(|sample| sample.figures[measure].powi(2)).sum();
-            let (rms, p99) = ((squares / samples.len() as f64).sqrt(), ranked[samples.len() / 100].figures[measure]);
-            certificate.errors.insert((*name).into(), Errors { rms, p99, max });
-        } else {
+        samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.worst(measure).to_bits()));
+        let climbs = samples[..effort.climbs]
+            .par_iter()
+            .enumerate()
+            .map(|(index, start)| climb(audit, measure, start, &mut rng(effort.draws + index)));
+        let max = climbs
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .fold(samples[0].worst(measure), f64::max);
+        if measure >= errors.len() {
             certificate.violations.insert((*name).into(), max);
+            continue;
         }
-        if std::env::var("WORST").is_ok() && (measure < 1 || *name == "rho") { for s in &ranked[..6] { eprintln!("{name} {:.1e} {:.3?}", s.figures[measure], s.point); } }
+        let mut all: Vec<_> = samples
+            .iter()
+            .flat_map(|sample| &sample.points)
+            .map(|figures| figures[measure])
+            .collect();
+        all.sort_by(f64::total_cmp);
+        let mean = |power| all.iter().map(|error| error.powi(power)).sum::<f64>() / count as f64;
+        certificate.errors.insert(
+            (*name).into(),
+            Errors { mean: mean(1), rms: mean(2).sqrt(), p99: all[count - 1 - count / 100], max },
+        );
     }
     Ok(certificate)
 }
 
-fn measured<const N: usize>(audit: &impl Audit<N>, point: [f64; N]) -> Result<Option<Sample<N>>> {
-    let Some(figures) = audit.measure(point)? else { return Ok(None) };
-    ensure!(figures.iter().all(|figure| figure.is_finite()), "the model gives a result that is not finite inside its box");
-    Ok(Some(Sample { point, figures }))
-}
-
 fn draw<const N: usize>(audit: &impl Audit<N>, rng: &mut Random) -> Result<Sample<N>> {
     for _ in 0..MAX_DRAWS {
-        // Points that are nearly on a face go exactly onto it.
-        let point = cube_point(rng).map(|share: f64| if (0.01..0.99).contains(&share) { share } else { share.round() });
-        if let Some(sample) = measured(audit, point)? {
+        // Places that are nearly on a face go exactly onto it.
+        let sample = Sample::at(
+            audit,
+            cube_point(rng).map(
+                |share: f64| if (0.01..0.99).contains(&share) { share } else { share.round() },
+            ),
+        )?;
+        if !sample.points.is_empty() {
             return Ok(sample);
         }
     }
-    anyhow::bail!("the network answers nowhere in its box")
+    bail!("the network answers nowhere in its box")
 }
 
 /// The largest value of one measure that a random local search finds from a start.
-fn climb<const N: usize>(audit: &impl Audit<N>, measure: usize, start: &Sample<N>, rng: &mut Random) -> Result<f64> {
-    let (mut point, mut worst) = (start.point, start.figures[measure]);
-    for _ in 0..CLIMB_STEPS {
-        let reach = 0.1 * 1e-3f64.powf(rng.random());
-        let moved = point.map(|share| if rng.random_bool(0.5) { (share + reach * normal(rng)).clamp(0.0, 1.0) } else { share });
-        if let Some(sample) = measured(audit, moved)?.filter(|sample| sample.figures[measure] > worst) {
-            (point, worst) = (moved, sample.figures[measure]);
+fn climb<const N: usize>(
+    audit: &impl Audit<N>,
+    measure: usize,
+    start: &Sample<N>,
+    rng: &mut Random,
+) -> Result<f64> {
+    let (mut place, mut worst, steps) =
+        (start.place, start.worst(measure), audit.effort().climb_steps);
+    for _ in 0..steps {
+        // The fewer the steps, the fewer are spent on fine moves.
+        let reach = 0.15 * (5.0 * steps as f64).powf(-rng.random::<f64>());
+        let moved = Sample::at(
+            audit,
+            place.map(|share| {
+                if rng.random_bool(0.5) {
+                    (share + reach * normal(rng)).clamp(0.0, 1.0)
+                } else {
+                    share
+                }
+            }),
+        )?;
+        if moved.worst(measure) > worst {
+            (place, worst) = (moved.place, moved.worst(measure));
         }
     }
     Ok(worst)

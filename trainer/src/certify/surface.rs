@@ -3,9 +3,12 @@
 use anyhow::{Context, Result};
 use bsnn::family::surface::SurfaceBox;
 use bsnn::number::Vanilla;
-use bsnn::{Contract, Engine, Exercise, Family, Greeks, Market, Method, Model, OptionType, SolverUse};
+use bsnn::{
+    Contract, Engine, Exercise, Family, Greeks, Heston, Market, Method, Model, OptionType,
+    SolverUse,
+};
 
-use super::Audit;
+use super::{Audit, Effort, Figures};
 
 /// How far the spot strays from the strike, in deviations.
 const DEVIATIONS: f64 = 5.0;
@@ -23,34 +26,65 @@ pub fn errors(family: Family) -> Vec<&'static str> {
 /// What each Greek's error is multiplied by, to compare across contracts.
 pub fn scales(option: &Vanilla<f64>) -> [f64; 7] {
     let per_size = 1.0 / option.spot.max(option.strike);
-    [per_size, 1.0, option.spot * option.deviation(), per_size, per_size * option.expiry.sqrt(), per_size, per_size]
+    [
+        per_size,
+        1.0,
+        option.spot * option.deviation(),
+        per_size,
+        per_size * option.expiry.sqrt(),
+        per_size,
+        per_size,
+    ]
+}
+
+/// An option under either model.
+#[derive(Clone, Copy, Debug)]
+pub struct Priced {
+    /// Under Heston, the vol here is the one expected until expiry, and only sets scales.
+    pub terms: Vanilla<f64>,
+    /// Heston's parameters, if that is the model.
+    pub heston: Option<Heston>,
 }
 
 /// A surface as served, beside its reference.
-pub struct SurfaceAudit {
-    /// The box.
-    pub domain: SurfaceBox,
-    exercise: Exercise,
+pub struct Pricers {
+    /// The style of the options that it prices.
+    pub exercise: Exercise,
     network: Engine,
     solver: Engine,
 }
 
-impl SurfaceAudit {
-    /// For a model with this box.
-    pub fn new(model: &Model, domain: SurfaceBox) -> Self {
+impl Pricers {
+    /// For a model of a price surface.
+    pub fn new(model: &Model) -> Self {
         let solver = Engine::without_models();
-        let exercise = if model.family() == Family::American { Exercise::American } else { Exercise::European };
-        Self { domain, exercise, network: solver.with_model(model.clone()).with_solver_use(SolverUse::Never), solver }
+        let exercise = if matches!(model.family(), Family::American | Family::HestonAmerican) {
+            Exercise::American
+        } else {
+            Exercise::European
+        };
+        Self {
+            exercise,
+            network: solver.with_model(model.clone()).with_solver_use(SolverUse::Never),
+            solver,
+        }
     }
 
-    fn query(&self, option: &Vanilla<f64>) -> (Contract, Market<'static>) {
-        let Vanilla { sign, spot, strike, expiry, rate, dividend_yield, vol } = *option;
-        let option_type = if sign > 0.0 { OptionType::Call } else { OptionType::Put };
-        (Contract { option_type, exercise: self.exercise, strike, expiry }, Market { spot, rate, dividend_yield, vol, ..Market::default() })
+    fn query<'a>(&self, option: &'a Priced) -> (Contract, Market<'a>) {
+        let (Vanilla { sign, spot, strike, expiry, rate, dividend_yield, vol }, heston) =
+            (option.terms, option.heston.as_ref());
+        let (option_type, vol) = (
+            if sign > 0.0 { OptionType::Call } else { OptionType::Put },
+            if heston.is_some() { 0.0 } else { vol },
+        );
+        (
+            Contract { option_type, exercise: self.exercise, strike, expiry },
+            Market { spot, rate, dividend_yield, vol, heston, dividends: &[] },
+        )
     }
 
     /// The network's answer, if it is the network that answers.
-    pub fn learned(&self, option: &Vanilla<f64>) -> Result<Option<Greeks>> {
+    pub fn learned(&self, option: &Priced) -> Result<Option<Greeks>> {
         let (contract, market) = self.query(option);
         match self.network.greeks(&contract, &market) {
             Err(bsnn::Error::SolverForbidden) => Ok(None),
@@ -61,24 +95,65 @@ impl SurfaceAudit {
         }
     }
 
-    /// The right answer.
-    pub fn solved(&self, option: &Vanilla<f64>) -> Result<Greeks> {
-        let (contract, market) = self.query(option);
-        Ok(self.solver.greeks(&contract, &market).with_context(|| format!("the solver fails at {option:?}"))?.greeks)
+    /// The right answers for options that differ only in their spots.
+    pub fn solved(&self, options: &[Priced]) -> Result<Vec<Greeks>> {
+        let solve = |option| {
+            let (contract, market) = self.query(option);
+            self.solver.greeks(&contract, &market).map(|quote| quote.greeks)
+        };
+        let solved = match options.first() {
+            Some(first) if first.heston.is_some() && self.exercise == Exercise::American => {
+                let (contract, market) = self.query(first);
+                self.solver.heston_strip(
+                    &contract,
+                    &market,
+                    &options.iter().map(|option| option.terms.spot).collect::<Vec<_>>(),
+                    1,
+                )
+            }
+            _ => options.iter().map(solve).collect(),
+        };
+        solved.with_context(|| format!("the solver fails at {:?}", options[0]))
+    }
+
+    /// The errors and violations at those of these options that the network answers for.
+    pub(super) fn figures(&self, options: &[Priced]) -> Result<Vec<Figures>> {
+        let mut served = Vec::new();
+        for option in options {
+            served.extend(self.learned(option)?.map(|learned| (*option, learned)));
+        }
+        let solved = self.solved(&served.iter().map(|(option, _)| *option).collect::<Vec<_>>())?;
+        let figures = |((option, learned), solved): ((Priced, Greeks), Greeks)| {
+            let errors =
+                learned.to_array().into_iter().zip(solved.to_array()).zip(scales(&option.terms));
+            let mut figures: Figures =
+                errors.map(|((learned, solved), scale)| (learned - solved).abs() * scale).collect();
+            if self.exercise == Exercise::American && option.heston.is_none() {
+                figures.push(self.boundary_error(&option)?);
+            }
+            figures.extend(self.violations(&option, &learned)?);
+            Ok(figures)
+        };
+        served.into_iter().zip(solved).map(figures).collect()
     }
 
     /// How far the served exercise boundary is off, as a share of the larger of it and the strike.
-    fn boundary_error(&self, option: &Vanilla<f64>) -> Result<f64> {
+    fn boundary_error(&self, option: &Priced) -> Result<f64> {
         let (contract, market) = self.query(option);
-        let solved = self.solver.exercise_boundary(&contract, &market)?;
-        let served = self.network.with_solver_use(SolverUse::WhenNeeded).exercise_boundary(&contract, &market)?;
-        let as_put = |boundary: f64| (boundary / option.strike).powf(-option.sign);
-        Ok((as_put(served) - as_put(solved)).abs())
+        let served = match self.network.exercise_boundary(&contract, &market) {
+            Err(bsnn::Error::SolverForbidden) => return Ok(0.0),
+            served => served?,
+        };
+        let as_put = |boundary: f64| (boundary / option.terms.strike).powf(-option.terms.sign);
+        Ok((as_put(served) - as_put(self.solver.exercise_boundary(&contract, &market)?)).abs())
     }
 
-    fn violations(&self, option: &Vanilla<f64>, greeks: &Greeks) -> Result<[f64; 4]> {
-        let price = |option: Vanilla<f64>| Ok::<_, anyhow::Error>(self.learned(&option)?.map(|greeks| greeks.price));
-        let american = self.exercise == Exercise::American;
+    fn violations(&self, priced: &Priced, greeks: &Greeks) -> Result<[f64; 4]> {
+        let (option, american) = (&priced.terms, self.exercise == Exercise::American);
+        let price = |terms| {
+            self.learned(&Priced { terms, ..*priced })
+                .map(|greeks| greeks.map(|greeks| greeks.price))
+        };
         let wing = option.strike * (LEG * option.deviation()).min(0.5);
         // Moving the strike by sign × wing makes the option cheaper.
         let cheaper = price(Vanilla { strike: option.strike + option.sign * wing, ..*option })?;
@@ -93,41 +168,49 @@ impl SurfaceAudit {
         let carry = if american { 0.0 } else { earlier };
         let strike = option.strike * ((option.dividend_yield - option.rate) * carry).exp();
         let shorter = price(Vanilla { expiry: option.expiry - earlier, strike, ..*option })?;
-        let calendar = shorter.map_or(0.0, |shorter| shorter * (-option.dividend_yield * carry).exp() - greeks.price);
+        let calendar = shorter
+            .map_or(0.0, |shorter| shorter * (-option.dividend_yield * carry).exp() - greeks.price);
         let [per_size, _, per_gamma, ..] = scales(option);
-        Ok([spread * per_size, butterfly * per_size, calendar * per_size, -greeks.gamma * per_gamma].map(|excess| excess.max(0.0)))
+        Ok([
+            spread * per_size,
+            butterfly * per_size,
+            calendar * per_size,
+            -greeks.gamma * per_gamma,
+        ]
+        .map(|excess| excess.max(0.0) + 0.0))
     }
 }
 
+/// A Black-Scholes surface over its box.
+pub(super) struct SurfaceAudit(pub Pricers, pub SurfaceBox);
+
 impl Audit<6> for SurfaceAudit {
-    const POINTS: usize = 100_000;
+    fn effort(&self) -> Effort {
+        Effort { draws: 100_000, climbs: 16, climb_steps: 200, paths: None }
+    }
 
     fn reference(&self) -> &'static str {
-        match self.exercise {
+        match self.0.exercise {
             Exercise::European => "the closed form",
             Exercise::American => "the integral equation of the exercise boundary",
         }
     }
 
-    fn measure(&self, mut point: [f64; 6]) -> Result<Option<Vec<f64>>> {
+    fn measure(&self, mut point: [f64; 6]) -> Result<Vec<Figures>> {
+        let Self(pricers, domain) = self;
         // Most points go near the strike, where errors are largest.
         let offset = 2.0 * point[5] - 1.0;
         point[5] = 0.5 + 0.5 * offset * (0.4 + 0.6 * offset.powi(4));
-        let mut option = self.domain.option_at(point, DEVIATIONS);
+        let mut terms = domain.option_at(point, DEVIATIONS);
         // Zero is the commonest rate and yield, and the premium is least smooth there.
-        for (value, range) in [(&mut option.rate, self.domain.rate), (&mut option.dividend_yield, self.domain.dividend_yield)] {
+        for (value, range) in
+            [(&mut terms.rate, domain.rate), (&mut terms.dividend_yield, domain.dividend_yield)]
+        {
             let band = 0.03 * (range.high - range.low);
             if value.abs() < band && range.contains(0.0) {
                 *value *= (2.0 * value.abs() / band - 1.0).max(0.0).powi(3);
             }
         }
-        let Some(learned) = self.learned(&option)? else { return Ok(None) };
-        let (served, solved, scales) = (learned.to_array(), self.solved(&option)?.to_array(), scales(&option));
-        let mut figures: Vec<_> = (0..scales.len()).map(|i| (served[i] - solved[i]).abs() * scales[i]).collect();
-        if self.exercise == Exercise::American {
-            figures.push(self.boundary_error(&option)?);
-        }
-        figures.extend(self.violations(&option, &learned)?);
-        Ok(Some(figures))
+        pricers.figures(&[Priced { terms, heston: None }])
     }
 }

@@ -47,7 +47,9 @@ impl Expr<'_> {
             (Div, Some(a), Some(b)) => self.constant(a / b),
             (Add | Mul, Some(_), None) => other.binary(operation, self),
             (Add | Sub, None, Some(0.0)) | (Mul | Div, None, Some(1.0)) => self,
-            (_, Some(_), Some(_)) => self.tape.push(Node::Binary(operation, self.as_column(), other.id)),
+            (_, Some(_), Some(_)) => {
+                self.tape.push(Node::Binary(operation, self.as_column(), other.id))
+            }
             _ => self.tape.push(Node::Binary(operation, self.id, other.id)),
         }
     }

@@ -51,7 +51,11 @@ enum Node {
     /// Columns side by side: the way into the network.
     Features(Vec<Id>),
     /// A layer of the network. Derivatives pass through it without the bias.
-    Dense { layer: usize, input: Id, bias: bool },
+    Dense {
+        layer: usize,
+        input: Id,
+        bias: bool,
+    },
     /// One of the network's outputs: the way out.
     Output(Id, usize),
 }
@@ -60,7 +64,9 @@ impl Node {
     fn operands(&self) -> Vec<Id> {
         match self {
             Self::Input(_) | Self::Constant(_) => vec![],
-            Self::Unary(_, input) | Self::Dense { input, .. } | Self::Output(input, _) => vec![*input],
+            Self::Unary(_, input) | Self::Dense { input, .. } | Self::Output(input, _) => {
+                vec![*input]
+            }
             Self::Binary(_, left, right) => vec![*left, *right],
             Self::Select(operands) => operands.to_vec(),
             Self::Features(columns) => columns.clone(),
@@ -68,9 +74,25 @@ impl Node {
     }
 }
 
-/// A graph being recorded. It is also the network that the formula calls.
-pub struct Tape {
-    layers: usize,
+/// How many layers a model's networks have. In a graph, the frozen ones are numbered last.
+#[derive(Clone, Copy)]
+pub struct Depth {
+    /// The trained network's.
+    pub layers: usize,
+    /// The frozen one's.
+    pub frozen: usize,
+}
+
+/// The network that a formula calls while it is being recorded.
+#[derive(Clone, Copy)]
+pub struct Recorded<'t> {
+    tape: &'t Tape,
+    first: usize,
+    depth: Depth,
+}
+
+/// A graph being recorded.
+struct Tape {
     nodes: RefCell<Vec<Node>>,
     /// Lets a repeated subexpression reuse its node.
     known: RefCell<HashMap<Node, Id>>,
@@ -87,23 +109,37 @@ impl Tape {
     }
 }
 
-impl<'t> Network<Expr<'t>> for &'t Tape {
+impl<'t> Network<Expr<'t>> for Recorded<'t> {
+    fn frozen(&self) -> Self {
+        Self {
+            first: self.depth.layers,
+            depth: Depth { layers: self.depth.frozen, frozen: 0 },
+            ..*self
+        }
+    }
+
     fn call<const I: usize, const O: usize>(&self, features: [Expr<'t>; I]) -> [Expr<'t>; O] {
         self.call_jets::<I, O, 0, 0>(features.map(Jet::fixed)).map(|jet| jet.value)
     }
 }
 
-impl<'t> Differentiable<Expr<'t>> for &'t Tape {
+impl<'t> Differentiable<Expr<'t>> for Recorded<'t> {
     fn call_jets<const I: usize, const O: usize, const N: usize, const C: usize>(
         &self,
         features: [Jet<Expr<'t>, N, C>; I],
     ) -> [Jet<Expr<'t>, N, C>; O] {
-        let tape = *self;
-        let stack = |columns: [Expr<'t>; I]| tape.push(Node::Features(columns.map(Expr::as_column).to_vec()));
-        let moves = |part: &dyn Fn(&Jet<Expr<'t>, N, C>) -> Option<Expr<'t>>| features.iter().any(|jet| part(jet).is_some());
+        let tape = self.tape;
+        let stack = |columns: [Expr<'t>; I]| {
+            tape.push(Node::Features(columns.map(Expr::as_column).to_vec()))
+        };
+        let moves = |part: &dyn Fn(&Jet<Expr<'t>, N, C>) -> Option<Expr<'t>>| {
+            features.iter().any(|jet| part(jet).is_some())
+        };
         let mut state = Jet::<_, N, C> {
             value: stack(features.map(|jet| jet.value)),
-            slopes: std::array::from_fn(|d| moves(&|jet| jet.slopes[d]).then(|| stack(features.map(|jet| jet.slope(d))))),
+            slopes: std::array::from_fn(|d| {
+                moves(&|jet| jet.slopes[d]).then(|| stack(features.map(|jet| jet.slope(d))))
+            }),
             curvature: moves(&|jet| jet.curvature).then(|| stack(features.map(|jet| jet.second()))),
         };
         let linear = |jet: Jet<Expr<'t>, N, C>, node: &dyn Fn(Id, bool) -> Node| Jet {
@@ -111,8 +147,8 @@ impl<'t> Differentiable<Expr<'t>> for &'t Tape {
             slopes: jet.slopes.map(|slope| slope.map(|slope| tape.push(node(slope.id, false)))),
             curvature: jet.curvature.map(|curvature| tape.push(node(curvature.id, false))),
         };
-        for layer in 0..tape.layers {
-            if layer > 0 {
+        for layer in self.first..self.first + self.depth.layers {
+            if layer > self.first {
                 state = state.chain(activation(state.value));
             }
             state = linear(state, &|input, bias| Node::Dense { layer, input, bias });
@@ -126,14 +162,22 @@ pub struct Graph {
     /// The nodes that the outputs need, each after its operands.
     nodes: Vec<(Id, Node)>,
     outputs: Vec<Id>,
+    depth: Depth,
 }
 
 impl Graph {
-    /// Records `formula` on this many inputs, with a network of this many layers.
-    pub fn record(inputs: usize, layers: usize, formula: impl for<'t> FnOnce(&[Expr<'t>], &'t Tape) -> Vec<Expr<'t>>) -> Self {
-        let tape = Tape { layers, nodes: RefCell::default(), known: RefCell::default() };
+    /// Records `formula` on this many inputs.
+    pub fn record(
+        inputs: usize,
+        depth: Depth,
+        formula: impl for<'t> FnOnce(&[Expr<'t>], Recorded<'t>) -> Vec<Expr<'t>>,
+    ) -> Self {
+        let tape = Tape { nodes: RefCell::default(), known: RefCell::default() };
         let inputs: Vec<_> = (0..inputs).map(|index| tape.push(Node::Input(index))).collect();
-        let outputs: Vec<_> = formula(&inputs, &tape).into_iter().map(Expr::as_column).collect();
+        let outputs: Vec<_> = formula(&inputs, Recorded { tape: &tape, first: 0, depth })
+            .into_iter()
+            .map(Expr::as_column)
+            .collect();
 
         let mut nodes: Vec<_> = tape.nodes.take().into_iter().enumerate().collect();
         let mut needed = vec![false; nodes.len()];
@@ -144,6 +188,6 @@ impl Graph {
             }
         }
         nodes.retain(|(id, _)| needed[*id]);
-        Self { nodes, outputs }
+        Self { nodes, outputs, depth }
     }
 }

@@ -64,34 +64,55 @@ impl Value {
 }
 
 impl Graph {
-    /// The outputs, given a column for each input. `taps`, if given, gets one for each pass through a layer.
-    pub fn run(&self, inputs: &[Tensor<2>], layers: &[LayerTensors], mut taps: Option<&mut Vec<Tap>>) -> Vec<Tensor<2>> {
+    /// The outputs, given a column for each input. `taps`, if given, gets one for each pass through a trained layer.
+    pub fn run(
+        &self,
+        inputs: &[Tensor<2>],
+        layers: &[LayerTensors],
+        mut taps: Option<&mut Vec<Tap>>,
+    ) -> Vec<Tensor<2>> {
         let slots = self.nodes.last().map_or(0, |(id, _)| id + 1);
         let mut uses = vec![0; slots];
-        self.nodes.iter().flat_map(|(_, node)| node.operands()).chain(self.outputs.clone()).for_each(|id| uses[id] += 1);
+        self.nodes
+            .iter()
+            .flat_map(|(_, node)| node.operands())
+            .chain(self.outputs.clone())
+            .for_each(|id| uses[id] += 1);
         let mut values: Vec<Option<Value>> = vec![None; slots];
         // The last use takes the tensor, so that Burn can work in place.
         let mut fetch = |values: &mut [Option<Value>], id: usize| {
             uses[id] -= 1;
-            if uses[id] == 0 { values[id].take() } else { values[id].clone() }.expect("operands come first")
+            if uses[id] == 0 { values[id].take() } else { values[id].clone() }
+                .expect("operands come first")
         };
         for (id, node) in &self.nodes {
             let mut operand = |id: &usize| fetch(&mut values, *id);
             let value = match node {
                 Node::Input(index) => Numbers(inputs[*index].clone()),
                 Node::Constant(bits) => Scalar(f64::from_bits(*bits)),
-                Node::Unary(operation, input) => Numbers(unary(*operation, operand(input).numbers())),
-                Node::Binary(operation, left, right) => binary(*operation, operand(left), operand(right)),
-                Node::Select([mask, yes, no]) => Numbers(select(operand(mask), operand(yes), operand(no))),
-                Node::Features(columns) => Numbers(Tensor::cat(columns.iter().map(|id| operand(id).numbers()).collect(), 1)),
-                Node::Output(input, index) => Numbers(operand(input).numbers().narrow(1, *index, 1)),
+                Node::Unary(operation, input) => {
+                    Numbers(unary(*operation, operand(input).numbers()))
+                }
+                Node::Binary(operation, left, right) => {
+                    binary(*operation, operand(left), operand(right))
+                }
+                Node::Select([mask, yes, no]) => {
+                    Numbers(select(operand(mask), operand(yes), operand(no)))
+                }
+                Node::Features(columns) => Numbers(Tensor::cat(
+                    columns.iter().map(|id| operand(id).numbers()).collect(),
+                    1,
+                )),
+                Node::Output(input, index) => {
+                    Numbers(operand(input).numbers().narrow(1, *index, 1))
+                }
                 &Node::Dense { layer, input, bias } => {
                     let input = operand(&input).numbers();
                     let mut output = input.clone().matmul(layers[layer].weights.clone());
                     if bias {
                         output = output + layers[layer].bias.clone();
                     }
-                    if let Some(taps) = &mut taps {
+                    if let Some(taps) = taps.as_mut().filter(|_| layer < self.depth.layers) {
                         let nudge = Tensor::zeros(output.dims(), device()).require_grad();
                         output = output + nudge.clone();
                         taps.push(Tap { layer, bias, input, nudge });

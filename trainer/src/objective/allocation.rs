@@ -11,12 +11,12 @@ use bsnn::family::{Network, Range};
 use bsnn::number::Real;
 use rand::RngExt;
 
-use crate::graph::{Graph, column, to_vec};
+use crate::graph::{Depth, Graph, column, to_vec};
 use crate::optimiser::{Decisions, Schedule, Slopes};
 use crate::random::{Random, cube_point, normal};
 
 /// The share of the horizon that the first period takes.
-const FIRST_PERIOD: f64 = 0.005;
+const FIRST_PERIOD: f64 = 0.012;
 /// The first decision may go this far past its bounds, so that the network is smooth where it meets them.
 const MARGIN: f64 = 0.15;
 /// Twins, each with its antithetic path.
@@ -33,21 +33,34 @@ pub struct ExpectedUtility {
 }
 
 impl ExpectedUtility {
-    pub fn new(problem: Allocation, layers: usize) -> Self {
+    pub fn new(problem: Allocation, depth: Depth) -> Self {
         // Only under exponential utility does the policy react to wealth, and need frequent trades.
-        let periods = if problem.utility == UtilityKind::Exponential { std::env::var("PER").map_or(16, |v| v.parse().unwrap()) } else { 2 };
+        let periods = if problem.utility == UtilityKind::Exponential { 20 } else { 2 };
         Self {
             problem,
             periods,
-            policy: Graph::record(3, layers, |case, network| vec![case_of(case).unbounded_fraction(&network)]),
-            path: Graph::record(5 + periods, layers, |x, network| vec![path_loss(&problem, case_of(x), x[3], &x[4..], &network)]),
+            policy: Graph::record(3, depth, |case, network| {
+                vec![case_of(case).unbounded_fraction(&network)]
+            }),
+            path: Graph::record(5 + periods, depth, |x, network| {
+                vec![path_loss(&problem, case_of(x), x[3], &x[4..], &network)]
+            }),
         }
     }
 
     fn draw_case(&self, rng: &mut Random) -> [f64; 3] {
-        // Low vols get more draws: only they take a cautious investor up to the bound.
+        // The bounds matter most to a cautious investor at low vols, and to a bold one at high vols.
         let [preference, horizon, drift, vol, rate] = cube_point(rng);
-        let mut case = self.problem.investor_at([preference, horizon, drift, vol * vol, rate]).scaled(self.problem.utility);
+        let mut case = self
+            .problem
+            .investor_at([
+                preference,
+                horizon.sqrt(),
+                drift,
+                vol.powf(0.3 + 2.0 * preference),
+                rate,
+            ])
+            .scaled(self.problem.utility);
         if self.problem.utility == UtilityKind::Exponential && rng.random_bool(0.25) {
             // Paths carry wealth out of the box, and the policy must be sound there too.
             case.aversion *= (0.6 * normal(rng)).exp();
@@ -61,9 +74,17 @@ fn case_of<T: Real>(inputs: &[T]) -> ScaledInvestor<T> {
 }
 
 /// The loss on one path.
-fn path_loss<T: Real>(problem: &Allocation, case: ScaledInvestor<T>, first: T, shocks: &[T], network: &impl Network<T>) -> T {
+fn path_loss<T: Real>(
+    problem: &Allocation,
+    case: ScaledInvestor<T>,
+    first: T,
+    shocks: &[T],
+    network: &impl Network<T>,
+) -> T {
     // Within a period the fraction is held constant, so wealth is exactly lognormal.
-    let log_return = |fraction: T, variance: T, shock: T| fraction * ((case.excess_drift - fraction * 0.5) * variance + variance.sqrt() * shock);
+    let log_return = |fraction: T, variance: T, shock: T| {
+        fraction * ((case.excess_drift - fraction * 0.5) * variance + variance.sqrt() * shock)
+    };
     let mut log_growth = log_return(first, case.variance * FIRST_PERIOD, shocks[0]);
     let periods = shocks.len() - 1;
     let period = case.variance * ((1.0 - FIRST_PERIOD) / periods as f64);
@@ -76,7 +97,8 @@ fn path_loss<T: Real>(problem: &Allocation, case: ScaledInvestor<T>, first: T, s
         if exponential {
             // Twins on either side of a bound hold different amounts, so their luck does not cancel.
             // This is that luck to first order, valued at today's marginal utility. Its mean is zero.
-            noise = noise + (case.aversion - aversion + log_growth).exp() * fraction * period.sqrt() * shock;
+            noise = noise
+                + (case.aversion - aversion + log_growth).exp() * fraction * period.sqrt() * shock;
         }
         log_growth = log_growth + log_return(fraction, period, shock);
     }
@@ -103,31 +125,57 @@ impl Decisions for ExpectedUtility {
         &self.policy
     }
 
-    fn slopes(&self, schedule: &Schedule, weights: &[f64], count: usize, rng: &mut Random) -> Slopes {
+    fn slopes(
+        &self,
+        schedule: &Schedule,
+        weights: &[f64],
+        count: usize,
+        rng: &mut Random,
+    ) -> Slopes {
         let layers = schedule.layout.tensors(weights);
-        let bounds = Range::new(self.problem.domain.fraction.low - MARGIN, self.problem.domain.fraction.high + MARGIN);
+        let bounds = Range::new(
+            self.problem.domain.fraction.low - MARGIN,
+            self.problem.domain.fraction.high + MARGIN,
+        );
         // Over most of the box the position is at a bound, and there is little to learn from it.
         let drawn: Vec<_> = (0..5 * count).map(|_| self.draw_case(rng)).collect();
-        let decisions = self.policy.run(&[0, 1, 2].map(|i| column(drawn.iter().map(|case| case[i]))), &layers, None).remove(0);
+        let decisions = self
+            .policy
+            .run(&[0, 1, 2].map(|i| column(drawn.iter().map(|case| case[i]))), &layers, None)
+            .remove(0);
         let mut cases: Vec<_> = drawn.into_iter().zip(to_vec(decisions)).collect();
         cases[count / 8..].sort_by_key(|(_, fraction)| !bounds.contains(*fraction));
         cases.truncate(count);
 
-        let on_paths = |values: Vec<f64>, sign: fn((f64, f64)) -> f64| column(values.into_iter().flat_map(|value| PATHS.map(|path| value * sign(path))));
-        let mut inputs = [0, 1, 2].map(|i| on_paths(cases.iter().map(|(case, _)| case[i]).collect(), |_| 1.0)).to_vec();
-        let first = on_paths(cases.iter().map(|(_, fraction)| bounds.clamp(*fraction)).collect(), |_| 1.0).require_grad();
+        let on_paths = |values: Vec<f64>, sign: fn((f64, f64)) -> f64| {
+            column(values.into_iter().flat_map(|value| PATHS.map(|path| value * sign(path))))
+        };
+        let mut inputs = [0, 1, 2]
+            .map(|i| on_paths(cases.iter().map(|(case, _)| case[i]).collect(), |_| 1.0))
+            .to_vec();
+        let first =
+            on_paths(cases.iter().map(|(_, fraction)| bounds.clamp(*fraction)).collect(), |_| 1.0)
+                .require_grad();
         inputs.extend([first.clone(), on_paths(vec![1.0; count], |(twin, _)| twin)]);
-        inputs.extend((0..self.periods).map(|_| on_paths((0..count).map(|_| normal(rng)).collect(), |(_, mirror)| mirror)));
+        inputs
+            .extend((0..self.periods).map(|_| {
+                on_paths((0..count).map(|_| normal(rng)).collect(), |(_, mirror)| mirror)
+            }));
         let losses = self.path.run(&inputs, &layers, None).remove(0);
-        let by_path = to_vec(first.grad(&losses.clone().sum().backward()).expect("the loss depends on the decision"));
+        let by_path = to_vec(
+            first.grad(&losses.clone().sum().backward()).expect("the loss depends on the decision"),
+        );
 
         let slope = |((case, fraction), paths): (([f64; 3], f64), &[f64])| {
-            let slope = paths.iter().sum::<f64>() / (PATHS.len() as f64 * case[1] * case[2] * FIRST_PERIOD);
+            let slope =
+                paths.iter().sum::<f64>() / (PATHS.len() as f64 * case[1] * case[2] * FIRST_PERIOD);
             // Past a bound, only a pull back towards it counts.
-            let outwards = fraction > bounds.high && slope < 0.0 || fraction < bounds.low && slope > 0.0;
-            (!outwards).then(|| (case.to_vec(), slope.clamp(-2.0, 2.0)))
+            let outwards =
+                fraction > bounds.high && slope < 0.0 || fraction < bounds.low && slope > 0.0;
+            (!outwards).then(|| (case.to_vec(), slope.clamp(-4.0, 4.0)))
         };
-        let (cases, slopes) = cases.into_iter().zip(by_path.chunks(PATHS.len())).filter_map(slope).unzip();
+        let (cases, slopes) =
+            cases.into_iter().zip(by_path.chunks(PATHS.len())).filter_map(slope).unzip();
         Slopes { loss: to_vec(losses.mean())[0], cases, slopes }
     }
 }

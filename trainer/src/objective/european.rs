@@ -13,15 +13,17 @@ use bsnn::family::{Network, OnJets};
 use bsnn::number::{Jet, Real, Vanilla, square};
 use rand::RngExt;
 
-use crate::graph::Graph;
+use crate::graph::{Depth, Graph};
 use crate::optimiser::Equation;
 use crate::random::{Random, cube_point};
 
 /// Points are drawn this many deviations from the forward, beyond the drift of ½s.
 const REACH: f64 = 6.5;
 
-pub fn equations(domain: SurfaceBox, layers: usize) -> Vec<Equation> {
-    let residual = Graph::record(2, layers, |inputs, network| vec![residual(inputs[0], inputs[1], &OnJets(&network))]);
+pub fn equations(domain: SurfaceBox, depth: Depth) -> Vec<Equation> {
+    let residual = Graph::record(2, depth, |inputs, network| {
+        vec![residual(inputs[0], inputs[1], &OnJets(network))]
+    });
     let widest = 1.03 * domain.vol.high * domain.expiry.high.sqrt();
     let sample = move |rng: &mut Random| {
         // From zero, whatever the box: a solution grows out of the payoff.
@@ -34,8 +36,20 @@ pub fn equations(domain: SurfaceBox, layers: usize) -> Vec<Equation> {
 /// The residual for a put `z` deviations out of the money. The formula is symmetric, so that covers calls.
 fn residual<T: Real>(z: T, deviation: T, network: &impl Network<Jet<T, 2, 1>>) -> T {
     let (zero, one, spot) = (z.constant(0.0), z.constant(1.0), (z * deviation).exp());
-    let put = Vanilla { sign: -one, spot, strike: one, expiry: one, rate: zero, dividend_yield: zero, vol: deviation };
-    let put = Vanilla { spot: Jet::moving(spot, 0, spot * deviation), vol: Jet::moving(deviation, 1, deviation), ..held_fixed(&put) };
+    let put = Vanilla {
+        sign: -one,
+        spot,
+        strike: one,
+        expiry: one,
+        rate: zero,
+        dividend_yield: zero,
+        vol: deviation,
+    };
+    let put = Vanilla {
+        spot: Jet::moving(spot, 0, spot * deviation),
+        vol: Jet::moving(deviation, 1, deviation),
+        ..held_fixed(&put)
+    };
     let price = European::price(&put, network);
     // Dividing by part of the price's decay keeps the tails, and so the sign of gamma there, in view.
     let size = deviation * spot.sqrt() * (square(z) * -0.3 + square(deviation) * -0.1).exp();

@@ -6,18 +6,25 @@ use std::cell::RefCell;
 use faer::linalg::solvers::Solve;
 use faer::{Col, ColRef, MatRef, Side};
 
-use super::{Optimiser, Schedule};
 use super::jacobian::{Batch, gram, linearise, residuals};
+use super::{Optimiser, Schedule};
 use crate::graph::Graph;
 use crate::random::Random;
 
 /// The least damping, as a share of the squared residual. Without it each step overfits its draw.
 const DAMPING_FLOOR: f64 = 0.03;
-/// Over this last share of the run the floor rises by this factor, so that the weights settle.
-const SETTLING: (f64, f64) = (0.2, 300.0);
 /// How far along a step the residuals' curvature is sampled.
 const PROBE: f64 = 0.1;
 const MAX_TRIES: usize = 12;
+
+/// How the least damping rises towards the end of a run, so that the weights settle.
+#[derive(Clone, Copy)]
+pub struct Settling {
+    /// The share of the run over which it rises.
+    pub share: f64,
+    /// The factor by which it does.
+    pub factor: f64,
+}
 
 /// Draws the inputs of a residual at one point.
 pub type Sampler = Box<dyn Fn(&mut Random) -> Vec<f64>>;
@@ -36,14 +43,15 @@ pub struct Equation {
 pub struct Levenberg {
     equations: Vec<Equation>,
     schedule: Schedule,
+    settling: Settling,
     /// The Jacobian's memory, kept to spare the system clearing it each step.
     storage: RefCell<Vec<f64>>,
 }
 
 impl Levenberg {
     /// For a run of this size.
-    pub fn new(equations: Vec<Equation>, schedule: Schedule) -> Self {
-        Self { equations, schedule, storage: RefCell::default() }
+    pub fn new(equations: Vec<Equation>, schedule: Schedule, settling: Settling) -> Self {
+        Self { equations, schedule, settling, storage: RefCell::default() }
     }
 
     fn draw(&self, rng: &mut Random) -> Vec<Batch<'_>> {
@@ -52,28 +60,47 @@ impl Levenberg {
             (0..count).map(|_| (equation.sample)(rng)).collect::<Vec<_>>()
         };
         let points: Vec<_> = self.equations.iter().map(batches).collect();
-        self.equations.iter().zip(points).flat_map(|(equation, points)| Batch::split(&equation.residual, &points)).collect()
+        self.equations
+            .iter()
+            .zip(points)
+            .flat_map(|(equation, points)| Batch::split(&equation.residual, &points))
+            .collect()
     }
 }
 
 impl Optimiser for Levenberg {
-    fn step(&self, step: usize, weights: &mut Vec<f64>, memory: &mut Vec<f64>, rng: &mut Random) -> f64 {
+    fn step(
+        &self,
+        step: usize,
+        weights: &mut Vec<f64>,
+        memory: &mut Vec<f64>,
+        rng: &mut Random,
+    ) -> f64 {
         let batches = self.draw(rng);
         let mut storage = self.storage.borrow_mut();
         let start = linearise(&batches, &self.schedule.layout, weights, &mut storage);
         let transposed = MatRef::from_column_major_slice(&storage, weights.len(), start.len());
         let start = ColRef::from_slice(&start);
-        let (loss, mean) = (start.squared_norm_l2(), start.squared_norm_l2() / start.nrows() as f64);
+        let (loss, mean) =
+            (start.squared_norm_l2(), start.squared_norm_l2() / start.nrows() as f64);
         if !loss.is_finite() {
             return loss;
         }
         let mut normal = gram(transposed);
-        let (diagonal, gradient) = (normal.diagonal().column_vector().to_owned(), transposed * start);
+        let (diagonal, gradient) =
+            (normal.diagonal().column_vector().to_owned(), transposed * start);
 
-        let settled = ((step as f64 / self.schedule.steps as f64 - 1.0) / SETTLING.0 + 1.0).max(0.0);
-        let mut damping = memory.pop().unwrap_or(1.0).max(DAMPING_FLOOR * SETTLING.1.powf(settled) * loss);
-        let moved = |by: Col<f64>| -> Vec<f64> { weights.iter().zip(by.iter()).map(|(weight, by)| weight + by).collect() };
-        let residuals_at = |weights: &[f64]| Col::from_iter(residuals(&batches, &self.schedule.layout, weights));
+        let settled =
+            ((step as f64 / self.schedule.steps as f64 - 1.0) / self.settling.share + 1.0).max(0.0);
+        let mut damping = memory
+            .pop()
+            .unwrap_or(1.0)
+            .max(DAMPING_FLOOR * self.settling.factor.powf(settled) * loss);
+        let moved = |by: Col<f64>| -> Vec<f64> {
+            weights.iter().zip(by.iter()).map(|(weight, by)| weight + by).collect()
+        };
+        let residuals_at =
+            |weights: &[f64]| Col::from_iter(residuals(&batches, &self.schedule.layout, weights));
         for _ in 0..MAX_TRIES {
             for i in 0..diagonal.nrows() {
                 normal[(i, i)] = diagonal[i] + damping;

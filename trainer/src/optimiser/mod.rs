@@ -6,7 +6,7 @@ mod levenberg;
 mod natural;
 
 pub use adam::{Adam, Gradient, Simulation};
-pub use levenberg::{Equation, Levenberg};
+pub use levenberg::{Equation, Levenberg, Settling};
 pub use natural::{Decisions, NaturalGradient, Slopes};
 
 use rand::SeedableRng;
@@ -36,7 +36,12 @@ impl Schedule {
 
     /// Shares a step's cases among the cores. The split does not depend on how many there are, so
     /// neither do the bits.
-    fn in_tasks<R: Send>(&self, cases_per_task: usize, rng: &mut Random, task: impl Fn(usize, &mut Random) -> R + Sync) -> Vec<R> {
+    fn in_tasks<R: Send>(
+        &self,
+        cases_per_task: usize,
+        rng: &mut Random,
+        task: impl Fn(usize, &mut Random) -> R + Sync,
+    ) -> Vec<R> {
         let tasks = self.points.div_ceil(cases_per_task);
         let streams: Vec<_> = (0..tasks).map(|_| Random::from_rng(rng)).collect();
         streams.into_par_iter().map(|mut rng| task(self.points.div_ceil(tasks), &mut rng)).collect()
@@ -47,5 +52,11 @@ impl Schedule {
 pub trait Optimiser {
     /// Improves `weights` on fresh points, and returns the loss on them. `memory` is all that is kept
     /// between steps, and is empty at the first.
-    fn step(&self, step: usize, weights: &mut Vec<f64>, memory: &mut Vec<f64>, rng: &mut Random) -> f64;
+    fn step(
+        &self,
+        step: usize,
+        weights: &mut Vec<f64>,
+        memory: &mut Vec<f64>,
+        rng: &mut Random,
+    ) -> f64;
 }

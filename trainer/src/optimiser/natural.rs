@@ -13,7 +13,7 @@ use crate::graph::Graph;
 use crate::random::Random;
 
 /// The damping, as a share of the squared slopes.
-const DAMPING: f64 = 0.02;
+const DAMPING: f64 = 0.004;
 
 /// Cases, with how the loss changes with the decision in each.
 pub struct Slopes {
@@ -34,7 +34,13 @@ pub trait Decisions: Sync {
     fn policy(&self) -> &Graph;
 
     /// Draws and simulates up to `count` cases.
-    fn slopes(&self, schedule: &Schedule, weights: &[f64], count: usize, rng: &mut Random) -> Slopes;
+    fn slopes(
+        &self,
+        schedule: &Schedule,
+        weights: &[f64],
+        count: usize,
+        rng: &mut Random,
+    ) -> Slopes;
 }
 
 /// Minimises such a loss.
@@ -43,8 +49,11 @@ pub struct NaturalGradient<D>(pub D, pub Schedule);
 impl<D: Decisions> Optimiser for NaturalGradient<D> {
     fn step(&self, step: usize, weights: &mut Vec<f64>, _: &mut Vec<f64>, rng: &mut Random) -> f64 {
         let Self(decisions, schedule) = self;
-        let parts = schedule.in_tasks(D::CASES_PER_TASK, rng, |count, rng| decisions.slopes(schedule, weights, count, rng));
-        let batches: Vec<_> = parts.iter().flat_map(|part| Batch::split(decisions.policy(), &part.cases)).collect();
+        let parts = schedule.in_tasks(D::CASES_PER_TASK, rng, |count, rng| {
+            decisions.slopes(schedule, weights, count, rng)
+        });
+        let batches: Vec<_> =
+            parts.iter().flat_map(|part| Batch::split(decisions.policy(), &part.cases)).collect();
         let slopes: Vec<_> = parts.iter().flat_map(|part| part.slopes.iter().copied()).collect();
         let (slopes, mut storage) = (ColRef::from_slice(&slopes), Vec::new());
         linearise(&batches, &schedule.layout, weights, &mut storage);
@@ -55,7 +64,10 @@ impl<D: Decisions> Optimiser for NaturalGradient<D> {
         (0..weights.len()).for_each(|i| normal[(i, i)] += damping);
         let Ok(factor) = normal.llt(Side::Lower) else { return f64::NAN };
         let rate = schedule.rate_at(step);
-        weights.iter_mut().zip(factor.solve(transposed * slopes).iter()).for_each(|(weight, change)| *weight -= rate * change);
+        weights
+            .iter_mut()
+            .zip(factor.solve(transposed * slopes).iter())
+            .for_each(|(weight, change)| *weight -= rate * change);
         parts.iter().map(|part| part.loss).sum::<f64>() / parts.len() as f64
     }
 }

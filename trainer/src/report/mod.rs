@@ -1,6 +1,7 @@
 //! The HTML report of a model: one file, with its plots inline.
 
 mod allocation;
+mod hedging;
 mod plot;
 mod surface;
 
@@ -12,7 +13,10 @@ use bsnn::family::Problem;
 use bsnn::model::Certificate;
 
 use crate::certify::allocation::AllocationAudit;
-use crate::certify::surface::SurfaceAudit;
+use crate::certify::hedging::HedgingAudit;
+use crate::certify::heston::HestonAudit;
+use crate::certify::surface::Pricers;
+use crate::config::Config;
 use plot::{Axes, Curve};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-width:1160px;margin:2em auto;padding:0 1em}\
@@ -41,9 +45,22 @@ fn escaped(text: &str) -> String {
 }
 
 /// The report. `losses` is empty for a model that was not just trained.
-pub fn page(model: &Model, certificate: &Certificate, losses: &[f64]) -> Result<String> {
+pub fn page(
+    model: &Model,
+    config: &Config,
+    certificate: &Certificate,
+    losses: &[f64],
+) -> Result<String> {
     let mut figures = match *model.problem() {
-        Problem::European(domain) | Problem::American(domain) => surface::figures(&SurfaceAudit::new(model, domain))?,
+        Problem::European(domain) | Problem::American(domain) => {
+            surface::black_scholes(&Pricers::new(model), &domain)?
+        }
+        Problem::HestonEuropean(domain) | Problem::HestonAmerican(domain) => {
+            surface::heston(&HestonAudit::new(model, domain))?
+        }
+        Problem::Hedging(domain) => {
+            hedging::figures(&HedgingAudit::new(model, domain, config.contract))?
+        }
         Problem::Allocation(problem) => allocation::figures(&AllocationAudit::new(model, problem))?,
     };
     if !losses.is_empty() {
@@ -56,24 +73,37 @@ pub fn page(model: &Model, certificate: &Certificate, losses: &[f64]) -> Result<
          <p>Seed {}. Checksum <code>{}</code>.<h2>Certificate</h2>\
          <p>Scaled errors of the serving kernel on {} points that training never saw, against {}. \
          Each max comes from a search that starts at the worst points. They are measurements, not bounds.\
-         <table><tr><th>error<th>rms<th>p99<th>max",
+         <table><tr><th>error<th>mean<th>rms<th>p99<th>max",
         metadata.seed,
         model.checksum(),
         certificate.points,
         escaped(&certificate.reference),
     );
     for (name, errors) in &certificate.errors {
-        write!(html, "<tr><td>{}<td>{:.1e}<td>{:.1e}<td>{:.1e}", escaped(name), errors.rms, errors.p99, errors.max)?;
+        write!(
+            html,
+            "<tr><td>{}<td>{:.1e}<td>{:.1e}<td>{:.1e}<td>{:.1e}",
+            escaped(name),
+            errors.mean,
+            errors.rms,
+            errors.p99,
+            errors.max
+        )?;
     }
     if !certificate.violations.is_empty() {
-        html.push_str("</table><table><tr><th>no-arbitrage condition<th>worst violation");
+        html.push_str("</table><table><tr><th>condition<th>worst violation");
     }
     for (name, worst) in &certificate.violations {
         write!(html, "<tr><td>{}<td>{worst:.1e}", escaped(name))?;
     }
     html.push_str("</table><h2>Plots</h2><main>");
     for Figure { title, caption, svg } in figures {
-        write!(html, "<figure>{svg}<figcaption><b>{}.</b> {}</figcaption></figure>", escaped(&title), escaped(&caption))?;
+        write!(
+            html,
+            "<figure>{svg}<figcaption><b>{}.</b> {}</figcaption></figure>",
+            escaped(&title),
+            escaped(&caption)
+        )?;
     }
     write!(html, "</main><h2>Training config</h2><pre>{}</pre></html>", escaped(&metadata.config))?;
     Ok(html)
@@ -89,5 +119,9 @@ fn loss_figure(losses: &[f64]) -> Result<Figure> {
     };
     let curve = Curve::line("", 0, losses.chunks(window).enumerate().map(mean).collect());
     let svg = plot::lines(Axes("step", if logarithmic { "log₁₀ loss" } else { "loss" }), &[curve])?;
-    Ok(Figure::new("Loss", format!("On each step's fresh draw, averaged over windows of {window}."), svg))
+    Ok(Figure::new(
+        "Loss",
+        format!("On each step's fresh draw, averaged over windows of {window}."),
+        svg,
+    ))
 }

@@ -10,7 +10,14 @@ use plotters::prelude::*;
 const SIZE: (u32, u32) = (560, 360);
 const FONT: (&str, u32) = ("sans-serif", 15);
 /// Okabe and Ito's colours, which colour-blind readers can tell apart.
-const COLOURS: [RGBColor; 6] = [RGBColor(0, 114, 178), RGBColor(213, 94, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167), RGBColor(230, 159, 0), RGBColor(86, 180, 233)];
+const COLOURS: [RGBColor; 6] = [
+    RGBColor(0, 114, 178),
+    RGBColor(213, 94, 0),
+    RGBColor(0, 158, 115),
+    RGBColor(204, 121, 167),
+    RGBColor(230, 159, 0),
+    RGBColor(86, 180, 233),
+];
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
 type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
@@ -48,12 +55,16 @@ pub struct Grid {
 
 /// `count` evenly spaced values from `from` to `to`.
 pub fn spaced(from: f64, to: f64, count: usize) -> Vec<f64> {
-    (0..count).map(|i| bsnn::family::Range::new(from, to).at(i as f64 / (count - 1) as f64)).collect()
+    (0..count)
+        .map(|i| bsnn::family::Range::new(from, to).at(i as f64 / (count - 1) as f64))
+        .collect()
 }
 
 /// The range of the finite values, never empty.
 fn extent(values: impl Iterator<Item = f64>) -> Range<f64> {
-    let (low, high) = values.filter(|value| value.is_finite()).fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
+    let (low, high) = values
+        .filter(|value| value.is_finite())
+        .fold((f64::MAX, f64::MIN), |(low, high), value| (low.min(value), high.max(value)));
     match (low > high, high - low <= 1e-9 * high.abs().max(1e-200)) {
         (true, _) => 0.0..1.0,
         (_, true) => low - 0.5..high + 0.5,
@@ -77,10 +88,26 @@ fn drawn(draw: impl FnOnce(&Area<'_>) -> Result<()>) -> Result<String> {
     Ok(svg)
 }
 
-fn chart<'a, 'b>(area: &'a Area<'b>, axes: Axes<'_>, x: Range<f64>, y: Range<f64>) -> Result<Chart<'a, 'b>> {
-    let mut chart = ChartBuilder::on(area).margin(10).margin_right(18).x_label_area_size(42).y_label_area_size(70).build_cartesian_2d(x, y)?;
+fn chart<'a, 'b>(
+    area: &'a Area<'b>,
+    axes: Axes<'_>,
+    x: Range<f64>,
+    y: Range<f64>,
+) -> Result<Chart<'a, 'b>> {
+    let mut chart = ChartBuilder::on(area)
+        .margin(10)
+        .margin_right(18)
+        .x_label_area_size(42)
+        .y_label_area_size(70)
+        .build_cartesian_2d(x, y)?;
     let mut mesh = chart.configure_mesh();
-    mesh.x_desc(axes.0).y_desc(axes.1).x_labels(8).y_labels(8).label_style(FONT).max_light_lines(0).bold_line_style(BLACK.mix(0.08));
+    mesh.x_desc(axes.0)
+        .y_desc(axes.1)
+        .x_labels(8)
+        .y_labels(8)
+        .label_style(FONT)
+        .max_light_lines(0)
+        .bold_line_style(BLACK.mix(0.08));
     mesh.x_label_formatter(&tick).y_label_formatter(&tick).draw()?;
     Ok(chart)
 }
@@ -91,20 +118,37 @@ pub fn lines(axes: Axes<'_>, curves: &[Curve]) -> Result<String> {
     let y = extent(points().map(|point| point.1));
     let margin = 0.04 * (y.end - y.start);
     drawn(|area| {
-        let mut chart = chart(area, axes, extent(points().map(|point| point.0)), y.start - margin..y.end + margin)?;
+        let mut chart = chart(
+            area,
+            axes,
+            extent(points().map(|point| point.0)),
+            y.start - margin..y.end + margin,
+        )?;
         for Curve { label, colour, points, joined } in curves {
-            let (style, points) = (colour.stroke_width(2), points.iter().copied().filter(|point| point.1.is_finite()));
+            let (style, points) = (
+                colour.stroke_width(2),
+                points.iter().copied().filter(|point| point.1.is_finite()),
+            );
             let series = if *joined {
                 chart.draw_series(LineSeries::new(points, style))?
             } else {
-                chart.draw_series(points.map(|point| Circle::new(point, 4, colour.stroke_width(1))))?
+                chart.draw_series(
+                    points.map(|point| Circle::new(point, 4, colour.stroke_width(1))),
+                )?
             };
             if !label.is_empty() {
-                series.label(label).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+                series
+                    .label(label)
+                    .legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
             }
         }
         if curves.iter().any(|curve| !curve.label.is_empty()) {
-            chart.configure_series_labels().position(SeriesLabelPosition::UpperMiddle).label_font(FONT).background_style(WHITE.mix(0.8)).draw()?;
+            chart
+                .configure_series_labels()
+                .position(SeriesLabelPosition::UpperMiddle)
+                .label_font(FONT)
+                .background_style(WHITE.mix(0.8))
+                .draw()?;
         }
         Ok(())
     })
@@ -117,11 +161,16 @@ pub fn density(label: impl Into<String>, colour: usize, mut sample: Vec<f64>) ->
     let tail = sample.len() / 1000;
     let range = extent(sample[tail..sample.len() - tail].iter().copied());
     let bin = |edges: &[f64]| {
-        let count = sample.partition_point(|&x| x < edges[1]) - sample.partition_point(|&x| x < edges[0]);
+        let count =
+            sample.partition_point(|&x| x < edges[1]) - sample.partition_point(|&x| x < edges[0]);
         let height = count as f64 / (sample.len() as f64 * (edges[1] - edges[0]));
         [(edges[0], height), (edges[1], height)]
     };
-    Curve::line(label, colour, spaced(range.start, range.end, BINS + 1).windows(2).flat_map(bin).collect())
+    Curve::line(
+        label,
+        colour,
+        spaced(range.start, range.end, BINS + 1).windows(2).flat_map(bin).collect(),
+    )
 }
 
 fn shade(value: f64, range: &Range<f64>) -> ShapeStyle {
@@ -142,12 +191,27 @@ pub fn map(axes: Axes<'_>, grid: &Grid) -> Result<String> {
         let mut plot = chart(&left, axes, extent(xs.iter().copied()), extent(ys.iter().copied()))?;
         for (y, row) in ys.windows(2).zip(&grid.values) {
             let filled = xs.windows(2).zip(row).filter(|(_, value)| value.is_finite());
-            plot.draw_series(filled.map(|(x, &value)| Rectangle::new([(x[0], y[0]), (x[1], y[1])], shade(value, &range))))?;
+            plot.draw_series(filled.map(|(x, &value)| {
+                Rectangle::new([(x[0], y[0]), (x[1], y[1])], shade(value, &range))
+            }))?;
         }
-        let mut scale = ChartBuilder::on(&right).margin_top(10).margin_bottom(52).margin_right(26).y_label_area_size(70).build_cartesian_2d(0.0..1.0, range.clone())?;
-        scale.configure_mesh().disable_mesh().y_labels(6).label_style(FONT).y_label_formatter(&tick).draw()?;
+        let mut scale = ChartBuilder::on(&right)
+            .margin_top(10)
+            .margin_bottom(52)
+            .margin_right(26)
+            .y_label_area_size(70)
+            .build_cartesian_2d(0.0..1.0, range.clone())?;
+        scale
+            .configure_mesh()
+            .disable_mesh()
+            .y_labels(6)
+            .label_style(FONT)
+            .y_label_formatter(&tick)
+            .draw()?;
         let levels = spaced(range.start, range.end, 50);
-        scale.draw_series(levels.windows(2).map(|level| Rectangle::new([(0.0, level[0]), (1.0, level[1])], shade(level[0], &range))))?;
+        scale.draw_series(levels.windows(2).map(|level| {
+            Rectangle::new([(0.0, level[0]), (1.0, level[1])], shade(level[0], &range))
+        }))?;
         Ok(())
     })?;
     // Smoothed edges would leave hairlines between the cells.
@@ -158,16 +222,37 @@ pub fn map(axes: Axes<'_>, grid: &Grid) -> Result<String> {
 pub fn surface(grid: &Grid) -> Result<String> {
     let range = extent(grid.values.iter().flatten().copied());
     drawn(|area| {
-        let mut chart = ChartBuilder::on(area).margin(10).build_cartesian_3d(extent(grid.xs.iter().copied()), range.clone(), extent(grid.ys.iter().copied()))?;
+        let mut chart = ChartBuilder::on(area).margin(10).build_cartesian_3d(
+            extent(grid.xs.iter().copied()),
+            range.clone(),
+            extent(grid.ys.iter().copied()),
+        )?;
         chart.with_projection(|mut view| {
             (view.yaw, view.pitch, view.scale) = (0.6, 0.3, 0.85);
             view.into_matrix()
         });
-        chart.configure_axes().max_light_lines(0).x_labels(5).y_labels(5).z_labels(5).label_style(FONT).x_formatter(&tick).y_formatter(&tick).z_formatter(&tick).draw()?;
+        chart
+            .configure_axes()
+            .max_light_lines(0)
+            .x_labels(5)
+            .y_labels(5)
+            .z_labels(5)
+            .label_style(FONT)
+            .x_formatter(&tick)
+            .y_formatter(&tick)
+            .z_formatter(&tick)
+            .draw()?;
         for j in 1..grid.ys.len() {
-            let facet = |i: usize| [(i - 1, j - 1), (i, j - 1), (i, j), (i - 1, j)].map(|(i, j)| (grid.xs[i], grid.values[j][i], grid.ys[j]));
-            let facets = (1..grid.xs.len()).map(facet).filter(|corners| corners.iter().all(|corner| corner.1.is_finite()));
-            chart.draw_series(facets.map(|corners| Polygon::new(corners, shade(corners[0].1, &range))))?;
+            let facet = |i: usize| {
+                [(i - 1, j - 1), (i, j - 1), (i, j), (i - 1, j)]
+                    .map(|(i, j)| (grid.xs[i], grid.values[j][i], grid.ys[j]))
+            };
+            let facets = (1..grid.xs.len())
+                .map(facet)
+                .filter(|corners| corners.iter().all(|corner| corner.1.is_finite()));
+            chart.draw_series(
+                facets.map(|corners| Polygon::new(corners, shade(corners[0].1, &range))),
+            )?;
         }
         Ok(())
     })

@@ -31,7 +31,12 @@ impl Curve {
     pub fn new(spots: &[f64], scale: f64, values: &[f64], at_zero: f64) -> Self {
         let divided = |lower: &[f64], order: usize| -> Vec<f64> {
             let spans = spots.iter().zip(&spots[order..]);
-            lower.iter().zip(&lower[1..]).zip(spans).map(|((a, b), (from, to))| (b - a) / ((to - from) * scale)).collect()
+            lower
+                .iter()
+                .zip(&lower[1..])
+                .zip(spans)
+                .map(|((a, b), (from, to))| (b - a) / ((to - from) * scale))
+                .collect()
         };
         let first = divided(values, 1);
         let second = divided(&first, 2);
@@ -43,8 +48,16 @@ impl Curve {
         let mut cells: Vec<_> = (0..third.len()).map(cell).collect();
         // Above the grid, the line through its last two nodes.
         let (top, slope) = (spots.len() - 2, first[first.len() - 1]);
-        cells.push(Cubic { knots: [spots[top] * scale; 3], differences: [values[top], slope, 0.0, 0.0] });
+        cells.push(Cubic {
+            knots: [spots[top] * scale; 3],
+            differences: [values[top], slope, 0.0, 0.0],
+        });
         Self { cells, at_zero }
+    }
+
+    /// The cubic through the first four nodes, wherever `x` is.
+    pub fn within_first_cell<T: Arithmetic>(&self, x: T) -> T {
+        self.cells[0].at(x)
     }
 
     /// The value at `spot`, which is `position` or a jet on it. The search starts at `cell`, so
@@ -53,7 +66,8 @@ impl Curve {
     pub fn at<T: Arithmetic>(&self, spot: T, position: f64, cell: &mut usize) -> T {
         let lowest = &self.cells[0];
         if position < lowest.knots[0] {
-            return spot * ((lowest.differences[0] - self.at_zero) / lowest.knots[0]) + self.at_zero;
+            return spot * ((lowest.differences[0] - self.at_zero) / lowest.knots[0])
+                + self.at_zero;
         }
         while *cell + 1 < self.cells.len() && position > self.cells[*cell].knots[2] {
             *cell += 1;

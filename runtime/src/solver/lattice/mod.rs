@@ -10,7 +10,8 @@ mod plan;
 use super::{Claim, Dividend, exercised};
 use crate::error::{Error, ensure};
 use crate::number::{Greeks, Instructions, Jet, Vanilla, dispatch};
-use curve::{Curve, project};
+pub use curve::Curve;
+use curve::project;
 use plan::Stage;
 
 /// The largest vol × √expiry. Work grows with its square, to a tenth of a second here.
@@ -33,7 +34,12 @@ fn resolution(claim: &Claim<'_>) -> f64 {
 
 /// The price, delta, gamma and theta, and with `sensitivities` also vega and the rhos. `refinement`
 /// multiplies the resolution, at its cube in cost.
-pub fn value(instructions: Instructions, claim: &Claim<'_>, sensitivities: bool, refinement: f64) -> Result<Greeks, Error> {
+pub fn value(
+    instructions: Instructions,
+    claim: &Claim<'_>,
+    sensitivities: bool,
+    refinement: f64,
+) -> Result<Greeks, Error> {
     let option = &claim.option;
     let growth = option.rate.abs().max(option.dividend_yield.abs()) * option.expiry;
     ensure(option.deviation() <= MAX_DEVIATION && growth <= MAX_GROWTH, Error::BeyondSolverLimits)?;
@@ -42,8 +48,14 @@ pub fn value(instructions: Instructions, claim: &Claim<'_>, sensitivities: bool,
     let unit = option.spot;
     let in_units = |dividend: &Dividend| Dividend { amount: dividend.amount / unit, ..*dividend };
     let dividends: Vec<_> = claim.dividends.iter().map(in_units).collect();
-    let scaled = Claim { option: Vanilla { spot: 1.0, strike: option.strike / unit, ..*option }, dividends: &dividends, ..*claim };
-    let roll = |stages: &[Stage], option: Vanilla<f64>| roll_back(instructions, stages, &option, claim.american);
+    let scaled = Claim {
+        option: Vanilla { spot: 1.0, strike: option.strike / unit, ..*option },
+        dividends: &dividends,
+        ..*claim
+    };
+    let roll = |stages: &[Stage], option: Vanilla<f64>| {
+        roll_back(instructions, stages, &option, claim.american)
+    };
 
     let resolution = resolution(claim) * refinement;
     let mut stages = plan::stages(&scaled, resolution);
@@ -58,22 +70,41 @@ pub fn value(instructions: Instructions, claim: &Claim<'_>, sensitivities: bool,
             return Ok(exercised(option));
         }
     }
-    let mut greeks = Greeks { price: unit * price.value, delta: price.slope(0), gamma: price.second() / unit, ..Greeks::default() };
+    let mut greeks = Greeks {
+        price: unit * price.value,
+        delta: price.slope(0),
+        gamma: price.second() / unit,
+        ..Greeks::default()
+    };
     greeks.theta = option.theta_from_equation(greeks.price, greeks.delta, greeks.gamma);
     if sensitivities {
-        let derivative = |bumped: Vanilla<f64>, size: f64| unit * (roll(&stages, bumped).value - base.value) / size;
+        let derivative = |bumped: Vanilla<f64>, size: f64| {
+            unit * (roll(&stages, bumped).value - base.value) / size
+        };
         let shift = BUMP * option.deviation().clamp(1e-4, 1.0) / option.expiry;
-        greeks.vega = derivative(Vanilla { vol: option.vol * (1.0 + BUMP), ..scaled.option }, option.vol * BUMP);
+        greeks.vega = derivative(
+            Vanilla { vol: option.vol * (1.0 + BUMP), ..scaled.option },
+            option.vol * BUMP,
+        );
         greeks.rho = derivative(Vanilla { rate: option.rate + shift, ..scaled.option }, shift);
-        greeks.dividend_rho = derivative(Vanilla { dividend_yield: option.dividend_yield + shift, ..scaled.option }, shift);
+        greeks.dividend_rho = derivative(
+            Vanilla { dividend_yield: option.dividend_yield + shift, ..scaled.option },
+            shift,
+        );
     }
     Ok(greeks)
 }
 
 /// Today's value, with its first two derivatives against the spot.
-fn roll_back(instructions: Instructions, stages: &[Stage], option: &Vanilla<f64>, american: bool) -> Jet<f64, 1, 1> {
+fn roll_back(
+    instructions: Instructions,
+    stages: &[Stage],
+    option: &Vanilla<f64>,
+    american: bool,
+) -> Jet<f64, 1, 1> {
     // What stopping at a spot pays. A European's holder cannot stop.
-    let stopping = |spot: f64| if american { option.sign * (spot - option.strike) } else { f64::NEG_INFINITY };
+    let stopping =
+        |spot: f64| if american { option.sign * (spot - option.strike) } else { f64::NEG_INFINITY };
     let payoff = |spot: f64| (option.sign * (spot - option.strike)).max(0.0);
     let mut later: Option<Curve> = None;
     let mut at_zero = payoff(0.0);
@@ -102,15 +133,22 @@ fn larger(a: f64, b: f64) -> f64 {
 
 /// Takes values from a stage's end to its start.
 #[inline(always)]
-fn step_back(stage: &Stage, option: &Vanilla<f64>, american: bool, mut values: Vec<f64>) -> Vec<f64> {
+fn step_back(
+    stage: &Stage,
+    option: &Vanilla<f64>,
+    american: bool,
+    mut values: Vec<f64>,
+) -> Vec<f64> {
     let step = stage.duration / stage.steps as f64;
     let discount = (-option.rate * step).exp();
     // These make the spot a martingale on the drifting grid, and give its logarithm the right mean.
-    let moving = discount * option.vol * option.vol * step / (2.0 * stage.spacing * (0.5 * stage.spacing).tanh());
+    let moving = discount * option.vol * option.vol * step
+        / (2.0 * stage.spacing * (0.5 * stage.spacing).tanh());
     let up = moving / (1.0 + stage.spacing.exp());
     let (down, stay) = (moving - up, discount - moving);
     let shrink = ((option.dividend_yield - option.rate) * step).exp();
-    let (mut shares, cash) = (option.sign, if american { option.sign * option.strike } else { f64::INFINITY });
+    let (mut shares, cash) =
+        (option.sign, if american { option.sign * option.strike } else { f64::INFINITY });
 
     let spots = &stage.spots[..];
     let last = spots.len() - 1;
@@ -119,7 +157,10 @@ fn step_back(stage: &Stage, option: &Vanilla<f64>, american: bool, mut values: V
         shares *= shrink;
         let (from, to) = (&values[..=last], &mut next[..=last]);
         for j in 1..last {
-            to[j] = larger(down * from[j - 1] + stay * from[j] + up * from[j + 1], shares * spots[j] - cash);
+            to[j] = larger(
+                down * from[j - 1] + stay * from[j] + up * from[j + 1],
+                shares * spots[j] - cash,
+            );
         }
         // At the edges the value is linear in the spot, so it is only discounted.
         for j in [0, last] {

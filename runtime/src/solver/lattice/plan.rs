@@ -40,7 +40,10 @@ pub fn stages(claim: &Claim<'_>, resolution: f64) -> Vec<Stage> {
     }
     let reach = |time: f64| {
         let deviation = option.vol * time.sqrt();
-        ((REACH * deviation).min(FARTHEST.0), (deviation * (REACH + 0.5 * deviation)).min(FARTHEST.1))
+        (
+            (REACH * deviation).min(FARTHEST.0),
+            (deviation * (REACH + 0.5 * deviation)).min(FARTHEST.1),
+        )
     };
     let (mut low, mut high, mut start) = (option.spot, option.spot, 0.0);
     let stage = |Dividend { time, amount }| {
@@ -58,10 +61,16 @@ pub fn stages(claim: &Claim<'_>, resolution: f64) -> Vec<Stage> {
         let width = (high / low).ln();
         let spacing = (spread / steps.sqrt()).max(0.25 * wanted).max(width / MAX_NODES).max(1e-12);
 
-        let anchor = if option.strike > 0.0 { option.strike.ln() - STRIKE_OFFSET * spacing / SAMPLES as f64 } else { 0.0 };
+        let anchor = if option.strike > 0.0 {
+            option.strike.ln() - STRIKE_OFFSET * spacing / SAMPLES as f64
+        } else {
+            0.0
+        };
         let first = (low.ln() - (low.ln() - anchor).rem_euclid(spacing) - 2.0 * spacing).exp();
         let ratio = spacing.exp();
-        let spots = std::iter::successors(Some(first), |spot| Some(spot * ratio)).take((width / spacing) as usize + 7).collect();
+        let spots = std::iter::successors(Some(first), |spot| Some(spot * ratio))
+            .take((width / spacing) as usize + 7)
+            .collect();
 
         // Far below the dividend and the strike the value is linear in the spot, and needs no nodes.
         let floor = 0.05 * amount.min(option.strike.max(1e-6 * high)).min(high);

@@ -1,0 +1,186 @@
+// libbsnn for C++17, header only. Units and guarantees are those at the top of bsnn.h.
+//
+// The structs here are the C ones with constructors, so a batch is passed on without a copy. A single
+// call throws bsnn::Error; a batch gives each row a status, since one bad row must not spoil the rest.
+#pragma once
+
+#include <bsnn.h>
+
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace bsnn {
+
+enum class Type : std::uint32_t { call = BSNN_CALL, put = BSNN_PUT };
+enum class Exercise : std::uint32_t { european = BSNN_EUROPEAN, american = BSNN_AMERICAN };
+enum class Method : std::uint32_t { none = 0, exact = BSNN_METHOD_EXACT, network = BSNN_METHOD_NETWORK, solver = BSNN_METHOD_SOLVER };
+enum class Solver : std::uint32_t { when_needed = BSNN_SOLVER_WHEN_NEEDED, always = BSNN_SOLVER_ALWAYS, never = BSNN_SOLVER_NEVER };
+enum class Quoted : std::uint32_t { prices = BSNN_QUOTES_PRICES, vols = BSNN_QUOTES_VOLS };
+
+using Status = bsnn_status;
+using Heston = bsnn_heston;
+using Dividend = bsnn_dividend;
+using Allocation = bsnn_allocation;
+using Band = bsnn_band;
+using QuoteFit = bsnn_quote_fit;
+
+inline std::string_view text(Status status) noexcept { return bsnn_status_text(status); }
+
+// A failed call. Its message names the input at fault.
+class Error : public std::runtime_error {
+ public:
+  Error(Status status, const char* message) : std::runtime_error(message), status_(status) {}
+  Status status() const noexcept { return status_; }
+
+ private:
+  Status status_;
+};
+
+struct Option : bsnn_option {
+  Option() noexcept : bsnn_option{} {}
+  Option(Type type, Exercise exercise, double strike, double expiry) noexcept
+      : bsnn_option{static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(exercise), strike, expiry, {}} {}
+};
+
+// Set the fields by name. It only points to its Heston parameters and dividends, which must outlive it.
+struct Market : bsnn_market {
+  Market() noexcept : bsnn_market{} {}
+  void set_dividends(const std::vector<Dividend>& cash) noexcept {
+    dividends = cash.data();
+    dividend_count = cash.size();
+  }
+  void set_dividends(std::vector<Dividend>&&) = delete;
+};
+
+struct Quote : bsnn_quote {
+  Method priced_by() const noexcept { return static_cast<Method>(method); }
+};
+
+struct Investor : bsnn_investor {
+  static Investor log() noexcept { return with(BSNN_UTILITY_LOG, 0, 0); }
+  static Investor power(double exponent) noexcept { return with(BSNN_UTILITY_POWER, exponent, 0); }
+  static Investor exponential(double risk_aversion) noexcept { return with(BSNN_UTILITY_EXPONENTIAL, 0, risk_aversion); }
+
+ private:
+  static Investor with(std::uint32_t utility, double exponent, double risk_aversion) noexcept { return {{utility, exponent, risk_aversion, 0, 0, 0, 0, 0, {}}}; }
+};
+
+struct Hedger : bsnn_hedger {
+  explicit Hedger(Type kind) noexcept : bsnn_hedger{} { type = static_cast<std::uint32_t>(kind); }
+};
+
+// A batch's results. Where a status is not BSNN_OK, the numbers are NaN.
+template <class Value>
+struct Batch {
+  std::vector<Value> values;
+  std::vector<Status> statuses;
+  // That of the first bad row.
+  Status status = BSNN_OK;
+};
+
+struct Calibration : bsnn_calibration {
+  Batch<QuoteFit> quotes;
+};
+
+static_assert(sizeof(Option) == sizeof(bsnn_option) && sizeof(Market) == sizeof(bsnn_market) && sizeof(Quote) == sizeof(bsnn_quote) &&
+              sizeof(Investor) == sizeof(bsnn_investor) && sizeof(Hedger) == sizeof(bsnn_hedger));
+
+// Copies share one engine, which never changes and is safe from any number of threads.
+class Engine {
+ public:
+  Engine() {
+    if (bsnn_abi_version() != BSNN_ABI_VERSION) throw Error(BSNN_ERROR_INVALID_ARGUMENT, "libbsnn has another ABI than bsnn.h");
+    handle_.reset(call<bsnn_engine*>(bsnn_engine_new), bsnn_engine_free);
+  }
+
+  [[nodiscard]] Engine with_model(const std::string& path) const { return derived(bsnn_engine_with_model, path.c_str()); }
+  [[nodiscard]] Engine with_model(const std::uint8_t* bytes, std::size_t size) const { return derived(bsnn_engine_with_model_bytes, bytes, size); }
+  [[nodiscard]] Engine with_shipped_model(const std::string& family) const { return derived(bsnn_engine_with_shipped_model, family.c_str()); }
+  [[nodiscard]] Engine with_solver(Solver setting) const { return derived(bsnn_engine_with_solver, static_cast<std::uint32_t>(setting)); }
+
+  std::string checksum(const std::string& family) const { return call<const char*>(bsnn_model_checksum, get(), family.c_str()); }
+  // As JSON.
+  std::string certificate(const std::string& family) const { return call<const char*>(bsnn_model_certificate, get(), family.c_str()); }
+
+  double price(const Option& option, const Market& market) const { return call<double>(bsnn_price, get(), &option, &market); }
+  Quote greeks(const Option& option, const Market& market) const { return call<Quote>(bsnn_greeks, get(), &option, &market); }
+  double implied_vol(const Option& option, const Market& market, double price) const { return call<double>(bsnn_implied_vol, get(), &option, &market, price); }
+  double exercise_boundary(const Option& option, const Market& market) const { return call<double>(bsnn_exercise_boundary, get(), &option, &market); }
+  Heston heston_sensitivities(const Option& option, const Market& market) const { return call<Heston>(bsnn_heston_sensitivities, get(), &option, &market); }
+  Allocation allocate(const Investor& investor) const { return call<Allocation>(bsnn_allocate, get(), &investor); }
+  Band hedge(const Hedger& hedger) const { return call<Band>(bsnn_hedge, get(), &hedger); }
+
+  // Batches. Passing the last result back in as `reuse` avoids allocating.
+  Batch<double> price(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<double> reuse = {}) const {
+    return batch(bsnn_price_batch, std::move(reuse), options, markets);
+  }
+  Batch<Quote> greeks(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<Quote> reuse = {}) const {
+    return batch(bsnn_greeks_batch, std::move(reuse), options, markets);
+  }
+  Batch<double> implied_vol(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<double>& prices, Batch<double> reuse = {}) const {
+    return batch(bsnn_implied_vol_batch, std::move(reuse), options, markets, prices);
+  }
+  Batch<Heston> heston_sensitivities(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<Heston> reuse = {}) const {
+    return batch(bsnn_heston_sensitivities_batch, std::move(reuse), options, markets);
+  }
+  Batch<Allocation> allocate(const std::vector<Investor>& investors, Batch<Allocation> reuse = {}) const { return batch(bsnn_allocate_batch, std::move(reuse), investors); }
+  Batch<Band> hedge(const std::vector<Hedger>& hedgers, Batch<Band> reuse = {}) const { return batch(bsnn_hedge_batch, std::move(reuse), hedgers); }
+
+  // Check `converged` and `undetermined` before using the result. Empty weights are equal ones.
+  Calibration calibrate(const std::vector<Option>& options, const std::vector<Market>& markets, Quoted quoted_as, const std::vector<double>& quotes,
+                        const std::vector<double>& weights = {}, const Heston* start = nullptr) const {
+    const std::size_t count = common_size(options, markets, quotes, weights.empty() ? quotes : weights);
+    const bsnn_chain chain{count, options.data(), markets.data(), quotes.data(), weights.empty() ? nullptr : weights.data(), start, static_cast<std::uint32_t>(quoted_as), {}};
+    Calibration result{{}, {std::vector<QuoteFit>(count), std::vector<Status>(count)}};
+    check(bsnn_calibrate(get(), &chain, &result, result.quotes.values.data(), result.quotes.statuses.data()));
+    for (const Status status : result.quotes.statuses) result.quotes.status = result.quotes.status ? result.quotes.status : status;
+    return result;
+  }
+
+  // For calling the C functions directly.
+  const bsnn_engine* get() const noexcept { return handle_.get(); }
+
+ private:
+  explicit Engine(bsnn_engine* handle) : handle_(handle, bsnn_engine_free) {}
+
+  static void check(Status status) {
+    if (status == BSNN_OK) return;
+    const bool is_load = status == BSNN_ERROR_MODEL_UNREADABLE || status == BSNN_ERROR_MODEL_REFUSED;
+    throw Error(status, is_load ? bsnn_load_error() : bsnn_status_text(status));
+  }
+
+  template <class Result, class Function, class... Inputs>
+  static Result call(Function function, Inputs... inputs) {
+    Result result;
+    check(function(inputs..., &result));
+    return result;
+  }
+
+  template <class Function, class... Inputs>
+  Engine derived(Function function, Inputs... inputs) const {
+    return Engine(call<bsnn_engine*>(function, get(), inputs...));
+  }
+
+  template <class First, class... Rest>
+  static std::size_t common_size(const First& first, const Rest&... rest) {
+    if (((rest.size() != first.size()) || ...)) throw Error(BSNN_ERROR_INVALID_ARGUMENT, "the inputs of a batch differ in length");
+    return first.size();
+  }
+
+  template <class Function, class Value, class... Columns>
+  Batch<Value> batch(Function function, Batch<Value> result, const Columns&... columns) const {
+    const std::size_t count = common_size(columns...);
+    result.values.resize(count);
+    result.statuses.resize(count);
+    result.status = function(get(), count, columns.data()..., result.values.data(), result.statuses.data());
+    return result;
+  }
+
+  std::shared_ptr<bsnn_engine> handle_;
+};
+
+}  // namespace bsnn

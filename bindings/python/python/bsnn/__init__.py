@@ -1,0 +1,46 @@
+"""Option prices, Greeks and hedges from certified neural networks.
+
+>>> import bsnn
+>>> round(bsnn.price(type="put", exercise="american", spot=36, strike=40, expiry=1, rate=0.06, vol=0.2), 2)
+4.49
+
+The functions here are those of an `Engine` with the shipped models.
+"""
+
+from ._bsnn import VERSION, shipped_model, status_text
+from ._engine import Engine
+from ._results import Allocation, Band, Calibration, Checked, Greeks, Heston, QueryError
+
+__version__ = VERSION
+__all__ = [
+    "Allocation",
+    "Band",
+    "Calibration",
+    "Checked",
+    "Engine",
+    "Greeks",
+    "Heston",
+    "QueryError",
+    "allocate",
+    "calibrate",
+    "certificate",
+    "exercise_boundary",
+    "greeks",
+    "hedge",
+    "heston_sensitivities",
+    "implied_vol",
+    "price",
+    "shipped_model",
+    "status_text",
+]
+
+_shipped = Engine()
+price = _shipped.price
+greeks = _shipped.greeks
+heston_sensitivities = _shipped.heston_sensitivities
+implied_vol = _shipped.implied_vol
+exercise_boundary = _shipped.exercise_boundary
+allocate = _shipped.allocate
+hedge = _shipped.hedge
+calibrate = _shipped.calibrate
+certificate = _shipped.certificate

@@ -1,0 +1,104 @@
+// Reads what `bsnn price` made of the shared cases, and checks that the C functions and the C++
+// wrapper give the same bits. Then it tries the rest of the wrapper.
+#undef NDEBUG
+#include <bsnn.hpp>
+#include <cassert>
+#include <cmath>
+#include <iostream>
+#include <map>
+#include <sstream>
+
+namespace {
+
+using Cells = std::map<std::string, std::string>;
+
+template <class Call>
+std::string failure_of(Call call) {
+  try {
+    call();
+  } catch (const bsnn::Error& error) {
+    return error.what();
+  }
+  return "";
+}
+
+void check_case(const bsnn::Engine& engine, const Cells& cells) {
+  const auto number = [&](const char* name) { return cells.at(name).empty() ? 0.0 : std::stod(cells.at(name)); };
+  const bsnn::Option option(cells.at("type") == "call" ? bsnn::Type::call : bsnn::Type::put,
+                            cells.at("exercise") == "european" ? bsnn::Exercise::european : bsnn::Exercise::american, number("strike"), number("expiry"));
+  const bsnn::Heston heston{number("variance"), number("mean_reversion"), number("long_variance"), number("vol_of_vol"), number("correlation")};
+  std::vector<bsnn::Dividend> dividends;
+  std::istringstream pairs(cells.at("dividends"));
+  char colon;
+  for (bsnn::Dividend cash; pairs >> cash.time >> colon >> cash.amount;) dividends.push_back(cash);
+  bsnn::Market market;
+  market.spot = number("spot");
+  market.rate = number("rate");
+  market.dividend_yield = number("dividend_yield");
+  market.vol = number("vol");
+  market.heston = cells.at("variance").empty() ? nullptr : &heston;
+  market.set_dividends(dividends);
+
+  bsnn_quote from_c;
+  const bsnn_status status = bsnn_greeks(engine.get(), &option, &market, &from_c);
+  const auto batch = engine.greeks(std::vector(3, option), std::vector(3, market));
+  assert(batch.statuses[2] == status && (status == BSNN_OK) == (cells.at("status") == "ok"));
+  if (status != BSNN_OK) {
+    assert(std::isnan(batch.values[0].price) && failure_of([&] { engine.price(option, market); }) == bsnn::text(status));
+    return;
+  }
+  for (const bsnn_quote& quote : {from_c, bsnn_quote(engine.greeks(option, market)), bsnn_quote(batch.values[1])}) {
+    assert(quote.price == number("price") && quote.delta == number("delta") && quote.gamma == number("gamma") && quote.vega == number("vega"));
+    assert(quote.theta == number("theta") && quote.rho == number("rho") && quote.dividend_rho == number("dividend_rho"));
+  }
+}
+
+void check_the_rest(const bsnn::Engine& engine) {
+  const bsnn::Option put(bsnn::Type::put, bsnn::Exercise::american, 40, 1);
+  bsnn::Market market;
+  market.spot = 36, market.rate = 0.06, market.vol = 0.2;
+  assert(std::abs(engine.implied_vol(put, market, engine.price(put, market)) - 0.2) < 1e-6);
+  assert(engine.exercise_boundary(put, market) < market.spot && engine.checksum("american").size() == 64);
+  assert(engine.with_solver(bsnn::Solver::always).greeks(put, market).priced_by() == bsnn::Method::solver);
+  assert(failure_of([&] { (void)engine.with_model("missing.onnx"); }).find("missing.onnx") != std::string::npos);
+  assert(!failure_of([&] { engine.price(std::vector(2, put), std::vector(1, market)); }).empty());
+
+  auto investor = bsnn::Investor::power(-1);
+  investor.wealth = 100, investor.horizon = 1, investor.drift = 0.04, investor.vol = 0.2;
+  assert(std::abs(engine.allocate(std::vector{investor}).values[0].amount - 50) < 1);
+  bsnn::Hedger hedger(bsnn::Type::call);
+  hedger.spot = hedger.strike = 100, hedger.expiry = 0.25, hedger.vol = 0.2, hedger.cost = 0.001;
+  hedger.risk_aversion = 0.1, hedger.rebalance = 0.004, hedger.quantity = -1;
+  assert(engine.hedge(hedger).target == engine.hedge(std::vector{hedger}).values[0].lower);
+
+  const bsnn::Heston truth{0.04, 1.5, 0.06, 0.5, -0.7};
+  market.vol = 0, market.heston = &truth;
+  std::vector<bsnn::Option> chain;
+  for (const double expiry : {0.2, 0.7, 2.0}) {
+    for (const double strike : {30, 33, 36, 39, 42}) chain.emplace_back(bsnn::Type::put, bsnn::Exercise::european, strike, expiry);
+  }
+  const std::vector markets(chain.size(), market);
+  auto prices = engine.price(chain, markets).values;
+  prices[4] = -1;
+  const auto fit = engine.calibrate(chain, markets, bsnn::Quoted::prices, prices);
+  assert(fit.converged && !fit.undetermined && std::abs(fit.heston.correlation + 0.7) < 0.01);
+  assert(fit.left_out == 1 && fit.quotes.statuses[4] == BSNN_ERROR_PRICE_TOO_LOW && engine.heston_sensitivities(put, market).variance > 0);
+}
+
+}  // namespace
+
+int main() {
+  const bsnn::Engine engine;
+  std::string header;
+  std::getline(std::cin, header);
+  int count = 0;
+  for (std::string line; std::getline(std::cin, line); ++count) {
+    Cells cells;
+    std::istringstream names(header), values(line);
+    for (std::string name; std::getline(names, name, ',');) std::getline(values, cells[name], ',');
+    check_case(engine, cells);
+  }
+  assert(count >= 10);
+  check_the_rest(engine);
+  std::cout << count << " cases give the same bits in the command, C and C++\n";
+}

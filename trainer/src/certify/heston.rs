@@ -1,0 +1,67 @@
+//! A Heston surface against the Fourier integral or the grid.
+
+use anyhow::Result;
+use bsnn::family::heston::HestonBox;
+use bsnn::number::Vanilla;
+use bsnn::{Exercise, Model};
+
+use super::surface::{Priced, Pricers};
+use super::{Audit, Effort, Figures};
+
+/// One solve on the grid gives an American at this many spots.
+const SPOTS: usize = 20;
+
+/// A Heston surface as served, beside its reference.
+pub struct HestonAudit {
+    /// The box.
+    pub domain: HestonBox,
+    /// The network and the solvers.
+    pub pricers: Pricers,
+}
+
+impl HestonAudit {
+    /// For a model with this box.
+    pub fn new(model: &Model, domain: HestonBox) -> Self {
+        Self { domain, pricers: Pricers::new(model) }
+    }
+
+    /// The option at a point of the unit cube.
+    pub fn option_at(&self, point: [f64; 10]) -> Priced {
+        let option = self.domain.option_at(point);
+        Priced {
+            terms: Vanilla {
+                vol: (option.total_variance() / option.terms.expiry).sqrt(),
+                ..option.terms
+            },
+            heston: Some(option.parameters()),
+        }
+    }
+}
+
+impl Audit<10> for HestonAudit {
+    fn effort(&self) -> Effort {
+        match self.pricers.exercise {
+            Exercise::European => {
+                Effort { draws: 40_000, climbs: 8, climb_steps: 200, paths: None }
+            }
+            Exercise::American => Effort { draws: 1_200, climbs: 2, climb_steps: 30, paths: None },
+        }
+    }
+
+    fn reference(&self) -> &'static str {
+        match self.pricers.exercise {
+            Exercise::European => "Lewis's Fourier integral",
+            Exercise::American => "finite differences on two grids, extrapolated",
+        }
+    }
+
+    fn measure(&self, point: [f64; 10]) -> Result<Vec<Figures>> {
+        let spots = if self.pricers.exercise == Exercise::American { SPOTS } else { 1 };
+        let at_spot = |index: usize| {
+            let mut point = point;
+            point[1] = (index as f64 + point[1]) / spots as f64;
+            self.option_at(point)
+        };
+        self.pricers.figures(&(0..spots).map(at_spot).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,228 @@
+//! Training configs.
+
+mod contract;
+mod tolerance;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use bsnn::family::hedging::Exposure;
+use bsnn::family::{MAX_DEPTH, MAX_WIDTH, Problem};
+use bsnn::{Family, Model};
+use serde::Deserialize;
+use toml::Table;
+
+use crate::weights::Layout;
+use contract::Contract;
+use tolerance::Tolerance;
+
+const MAX_CONFIG_BYTES: u64 = 1 << 20;
+const MAX_STEPS: usize = 10_000_000;
+const MAX_POINTS: usize = 1_000_000;
+/// A Jacobian holds points × weights doubles: 8 GB at this limit.
+const MAX_JACOBIAN: usize = 1 << 30;
+/// The most paths × trades of one contract. Under Heston each is a pass of the network, and takes 5 kB.
+const MAX_VISITS: f64 = 1e6;
+
+/// A checked config.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// The TOML as written, which the model file keeps.
+    pub text: String,
+    /// The family and its box.
+    pub problem: Problem,
+    /// The one position that a hedging policy is for, if not its whole box.
+    pub contract: Option<Exposure<f64>>,
+    /// Decides the starting weights and every point drawn.
+    pub seed: u64,
+    /// The network to train.
+    pub network: Network,
+    /// The model to freeze into this one, once [`Config::open`] has read it.
+    pub frozen: Option<Model>,
+    /// How long and how hard to train.
+    pub training: Training,
+    /// What the certificate may show.
+    pub tolerance: Tolerance,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    family: Family,
+    seed: u64,
+    #[serde(rename = "box")]
+    domain: Option<Table>,
+    risk: Option<Table>,
+    heston: Option<Table>,
+    contract: Option<Contract>,
+    network: Network,
+    training: Training,
+    tolerance: Tolerance,
+}
+
+/// The `[network]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Network {
+    /// The widths of the hidden layers.
+    pub hidden: Vec<usize>,
+    /// The European model that an American one under Heston builds on.
+    european: Option<PathBuf>,
+}
+
+/// The `[training]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Training {
+    /// How many steps.
+    pub steps: usize,
+    /// How many fresh points, investors or contracts each step draws.
+    pub points: usize,
+    /// For hedging, how many paths each contract gets.
+    pub paths: Option<usize>,
+    /// For a policy, the learning rate at the first step.
+    pub learning_rate: Option<f64>,
+}
+
+impl Config {
+    /// Reads and checks a config file, and the model that it builds on.
+    pub fn open(path: &Path) -> Result<Self> {
+        let read = || {
+            let mut text = String::new();
+            std::fs::File::open(path)?.take(MAX_CONFIG_BYTES + 1).read_to_string(&mut text)?;
+            ensure!(text.len() as u64 <= MAX_CONFIG_BYTES, "it is larger than 1 MB");
+            let mut config = Self::parse(&text)?;
+            if let Some(european) = &config.network.european {
+                let european = path.with_file_name(european);
+                config.frozen = Some(
+                    config
+                        .european_base(&european)
+                        .with_context(|| format!("network.european, {}", european.display()))?,
+                );
+            }
+            Ok(config)
+        };
+        read().with_context(|| format!("config {}", path.display()))
+    }
+
+    /// Checks a config's text.
+    pub fn parse(text: &str) -> Result<Self> {
+        let Written { family, seed, domain, risk, heston, contract, network, training, tolerance } =
+            toml::from_str(text)?;
+        let long_variance =
+            heston.as_ref().and_then(|heston| heston.get("long_variance")?.clone().try_into().ok());
+        let (mut domain, place) = match (domain, contract) {
+            (Some(domain), None) => (domain, "in [box]"),
+            (None, Some(contract)) => (
+                contract.domain(long_variance.unwrap_or(0.0)),
+                "in the box that [contract] implies",
+            ),
+            _ => bail!("a config needs either a [box] or, for hedging, a [contract]"),
+        };
+        ensure!(
+            family == Family::Hedging || risk.is_none() && heston.is_none() && contract.is_none(),
+            "[risk], [heston] and [contract] are only for the hedging family"
+        );
+        // What a policy was trained for is stored with its box.
+        domain.extend(
+            [("risk", risk), ("heston", heston)]
+                .into_iter()
+                .filter_map(|(name, table)| Some((name.to_owned(), table?.into()))),
+        );
+        let problem = Problem::read(family, domain).context(place)?;
+        let contract = match (contract, &problem) {
+            (Some(contract), Problem::Hedging(domain)) => Some(contract.exposure(domain)?),
+            _ => None,
+        };
+        tolerance.check(&problem)?;
+        let config = Self {
+            text: text.to_owned(),
+            problem,
+            contract,
+            seed,
+            network,
+            frozen: None,
+            training,
+            tolerance,
+        };
+        config.check_network()?;
+        config.check_training()?;
+        Ok(config)
+    }
+
+    /// The network to train, and the frozen one.
+    pub fn layout(&self) -> Layout {
+        Layout::new(
+            self.problem.network_shape(),
+            &self.network.hidden,
+            self.frozen.as_ref().map_or(&[], |model| &model.weights().layers),
+        )
+    }
+
+    fn european_base(&self, path: &Path) -> Result<Model> {
+        let model = Model::open(path)?;
+        let (Problem::HestonEuropean(theirs), Problem::HestonAmerican(ours)) =
+            (model.problem(), &self.problem)
+        else {
+            bail!("it is a {} model, not a heston_european one", model.family())
+        };
+        let ranges = |domain: &bsnn::family::heston::HestonBox| {
+            [domain.deviations, domain.expiry].into_iter().chain(domain.parameters())
+        };
+        ensure!(
+            ranges(theirs)
+                .zip(ranges(ours))
+                .all(|(theirs, ours)| theirs.low <= ours.low && ours.high <= theirs.high),
+            "its box does not cover this one"
+        );
+        Ok(model)
+    }
+
+    fn check_network(&self) -> Result<()> {
+        let Network { hidden, european } = &self.network;
+        ensure!(
+            (1..=MAX_DEPTH).contains(&hidden.len()),
+            "network.hidden must have 1 to {MAX_DEPTH} layers"
+        );
+        ensure!(
+            hidden.iter().all(|width| (1..=MAX_WIDTH).contains(width)),
+            "network.hidden must have 1 to {MAX_WIDTH} neurons in each layer"
+        );
+        ensure!(
+            european.is_some() == self.problem.frozen_shape().is_some(),
+            "network.european is needed for the heston_american family, and only for it"
+        );
+        Ok(())
+    }
+
+    fn check_training(&self) -> Result<()> {
+        let Training { steps, points, paths, learning_rate } = self.training;
+        ensure!((1..=MAX_STEPS).contains(&steps), "training.steps must be from 1 to {MAX_STEPS}");
+        let most = MAX_POINTS.min(MAX_JACOBIAN / self.layout().count());
+        ensure!(
+            (1..=most).contains(&points),
+            "training.points must be from 1 to {most} for a network of this size"
+        );
+        let is_policy = matches!(self.problem, Problem::Allocation(_) | Problem::Hedging(_));
+        ensure!(
+            is_policy || learning_rate.is_none(),
+            "training.learning_rate is only for policies: surfaces are trained by Levenberg-Marquardt"
+        );
+        ensure!(
+            learning_rate.is_none_or(|rate| rate > 0.0 && rate.is_finite()),
+            "training.learning_rate must be positive"
+        );
+        match (&self.problem, paths) {
+            (Problem::Hedging(domain), paths) => {
+                let most = (MAX_VISITS / domain.trades.high) as usize;
+                ensure!(
+                    paths.is_some_and(|paths| (100..=most).contains(&paths)),
+                    "training.paths must be from 100 to {most} for this many trades"
+                );
+            }
+            (_, paths) => ensure!(paths.is_none(), "training.paths is only for the hedging family"),
+        }
+        Ok(())
+    }
+}

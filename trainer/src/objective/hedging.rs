@@ -1,0 +1,294 @@
+//! The risk of a hedged option, on simulated paths.
+//!
+//! A band does not depend on the position held, so Burn computes it for all dates at once, and a
+//! cheap scan of clamps then runs the paths. The scan's gradient is simple enough to write down: an
+//! edge matters only on the paths that trade to it. Burn carries it back through the network.
+//!
+//! Each contract's loss is its friction, the risk less the mean loss before costs, on a logarithmic
+//! scale. The mean that is subtracted does not depend on the policy, and cancels most of the noise.
+
+use std::sync::LazyLock;
+
+use bsnn::backtest::{Assessment, advance, dates};
+use bsnn::family::hedging::{Exposure, HedgingBox, ScaledExposure};
+use bsnn::number::Real;
+use burn::tensor::Tensor;
+use rand::RngExt;
+
+use crate::graph::{Depth, Graph, column, to_vec};
+use crate::optimiser::{Gradient, Simulation};
+use crate::random::{Random, cube_point, normal};
+use crate::weights::{LayerTensors, Layout};
+
+/// Under Black-Scholes a date's band depends on the spot alone, so the network runs at this many
+/// spots and paths interpolate. They are even in [`warp`], between its ends ±[`WARP_END`].
+const SPOTS: usize = 21;
+const WARP_END: f64 = 0.95;
+
+/// A contract with fewer dates than this gets more paths, in proportion.
+const SHORT_PATH: usize = 32;
+
+/// d₁ squeezed into (−1, 1), with most of the room near the strike.
+fn warp(d1: f64) -> f64 {
+    d1 / (16.0 + d1 * d1).sqrt()
+}
+
+/// N(d₁) at even steps of [`warp`]. Read by interpolation it is good to 1e-6, and five times as fast.
+static DELTAS: LazyLock<Vec<f64>> = LazyLock::new(|| {
+    (0..=4096)
+        .map(|step| unwarp((f64::from(step) / 2048.0 - 1.0) * (1.0 - 1e-12)).normal_cdf())
+        .collect()
+});
+
+fn unwarp(warped: f64) -> f64 {
+    4.0 * warped / (1.0 - warped * warped).sqrt()
+}
+
+/// The loss of a hedging policy.
+pub struct HedgingRisk {
+    domain: HedgingBox,
+    /// The one contract to train on, if not the whole box.
+    contract: Option<Exposure<f64>>,
+    paths: usize,
+    /// From a state to its band's offsets from delta.
+    band: Graph,
+}
+
+/// One path on one trading date.
+#[derive(Clone, Copy)]
+struct Visit {
+    forward: f64,
+    delta: f64,
+    /// The band here is that at this state, blended with a share `blend` of the next state's.
+    state: u32,
+    blend: f32,
+}
+
+/// A contract's paths, and the states at which they need the band.
+struct Paths {
+    call: ScaledExposure<f64>,
+    first_position: f64,
+    states: Vec<ScaledExposure<f64>>,
+    /// Path by path: each trading date, and then expiry.
+    visits: Vec<Visit>,
+    dates: usize,
+}
+
+impl HedgingRisk {
+    pub fn new(
+        domain: HedgingBox,
+        contract: Option<Exposure<f64>>,
+        paths: usize,
+        depth: Depth,
+    ) -> Self {
+        let band = Graph::record(7, depth, |x, network| {
+            let call = ScaledExposure {
+                log_forward: x[0],
+                expiry: x[1],
+                variance: x[2],
+                rebalance: x[3],
+                cost: x[4],
+                aversion: x[5],
+                side: x[6],
+            };
+            let [delta, lower, upper] = domain.band(&call, &network);
+            vec![lower - delta, upper - delta]
+        });
+        Self { domain, contract, paths, band }
+    }
+
+    /// A contract, and the position first held in the units of a call's delta.
+    fn draw_contract(&self, rng: &mut Random) -> (ScaledExposure<f64>, f64) {
+        if let Some(contract) = &self.contract {
+            return (
+                self.domain.scaled(contract),
+                -contract.position / contract.quantity + 0.5 * (1.0 - contract.sign),
+            );
+        }
+        // The band is hardest to place at high risk aversions, so those are drawn more often.
+        let mut point: [f64; 9] = cube_point(rng);
+        point[8] = 1.0 - (1.0 - point[8]).powi(2);
+        let mut call = self.domain.scaled(&self.domain.exposure_at(point));
+        call.log_forward *= 1.2;
+        // Half have equal periods; the rest end with a short one.
+        if rng.random_bool(0.5) {
+            call.expiry = (call.expiry / call.rebalance).round() * call.rebalance;
+        }
+        // No shares against a call, none against a put, or a hedge under way.
+        (call, [0.0, 1.0, 0.0, 1.0, rng.random()][rng.random_range(0..5)])
+    }
+
+    fn simulate(&self, rng: &mut Random) -> Paths {
+        let (call, first_position) = self.draw_contract(rng);
+        let (dates, process) = (dates(call.expiry, call.rebalance), self.domain.heston);
+        let mut states = Vec::new();
+        let deviations: Vec<_> = dates
+            .iter()
+            .map(|date| self.domain.deviation(call.variance, call.expiry - date))
+            .collect();
+        if process.is_none() {
+            for (date, deviation) in dates.iter().zip(&deviations).take(dates.len() - 1) {
+                let d1 =
+                    |spot: usize| unwarp(WARP_END * (2.0 * spot as f64 / (SPOTS - 1) as f64 - 1.0));
+                states.extend((0..SPOTS).map(|spot| ScaledExposure {
+                    log_forward: (d1(spot) - 0.5 * deviation) * deviation,
+                    expiry: call.expiry - date,
+                    ..call
+                }));
+            }
+        }
+        // Short paths are cheap, and their risk rests on fewer, rarer moves.
+        let paths = self.paths * (SHORT_PATH / dates.len()).max(1);
+        let (deltas, mut visits) = (&*DELTAS, Vec::with_capacity(paths * dates.len()));
+        let mut shocks = Vec::new();
+        for path in 0..paths {
+            // Every second path mirrors the one before it.
+            let (mirrored, mut used) = (path % 2 == 1, 0);
+            shocks.truncate(if mirrored { usize::MAX } else { 0 });
+            let mut shock = || {
+                if !mirrored {
+                    shocks.push(normal(rng));
+                }
+                used += 1;
+                if mirrored { -shocks[used - 1] } else { shocks[used - 1] }
+            };
+            let (mut log_forward, mut variance) = (call.log_forward, call.variance);
+            for (date, period) in dates.windows(2).enumerate() {
+                let here = ScaledExposure {
+                    log_forward,
+                    expiry: call.expiry - period[0],
+                    variance: variance.max(0.0),
+                    ..call
+                };
+                let deviation = if process.is_some() {
+                    self.domain.deviation(here.variance, here.expiry)
+                } else {
+                    deviations[date]
+                };
+                let warped = warp(log_forward / deviation + 0.5 * deviation);
+                let (state, blend) = if process.is_some() {
+                    states.push(here);
+                    (states.len() - 1, 0.0)
+                } else {
+                    let (spot, blend) = locate(warped / WARP_END, SPOTS);
+                    (date * SPOTS + spot, blend)
+                };
+                let (step, part) = locate(warped, deltas.len());
+                let delta = deltas[step] + part * (deltas[step + 1] - deltas[step]);
+                visits.push(Visit {
+                    forward: log_forward.exp(),
+                    delta,
+                    state: state as u32,
+                    blend: blend as f32,
+                });
+                let log_return;
+                (log_return, variance) =
+                    advance(process, variance, period[1] - period[0], &mut shock);
+                log_forward += log_return;
+            }
+            visits.push(Visit { forward: log_forward.exp(), delta: 0.0, state: 0, blend: 0.0 });
+        }
+        // The last state needs a next one to blend nothing of.
+        states.push(call);
+        Paths { call, first_position, states, visits, dates: dates.len() }
+    }
+
+    /// A tensor whose gradient is that of one contract's log friction, and that logarithm.
+    fn surrogate(&self, layers: &[LayerTensors], rng: &mut Random) -> (Tensor<2>, f64) {
+        let paths = self.simulate(rng);
+        let fields: [fn(&ScaledExposure<f64>) -> f64; 7] = [
+            |x| x.log_forward,
+            |x| x.expiry,
+            |x| x.variance,
+            |x| x.rebalance,
+            |x| x.cost,
+            |x| x.aversion,
+            |x| x.side,
+        ];
+        let edges = self.band.run(
+            &fields.map(|field| column(paths.states.iter().map(field))),
+            layers,
+            None,
+        );
+        let (friction, slopes) =
+            paths.scan(&self.domain, [0, 1].map(|edge| to_vec(edges[edge].clone())));
+        // Contracts with next to no friction would otherwise have the loudest say.
+        let deviation = self.domain.deviation(paths.call.variance, paths.call.expiry);
+        let size = friction.max(0.0) + 0.01 * paths.call.cost * deviation.min(0.1) + 1e-7;
+        let pulled = edges.into_iter().zip(slopes).map(|(edge, slopes)| {
+            (edge * column(slopes.into_iter().map(|slope| slope / size))).sum_dim(0)
+        });
+        (Tensor::cat(pulled.collect(), 0), size.ln())
+    }
+}
+
+/// The cell in which `x`, from −1 to 1, falls among `nodes` even nodes, and how far across it.
+#[inline]
+fn locate(x: f64, nodes: usize) -> (usize, f64) {
+    let place = (0.5 * (x + 1.0)).clamp(0.0, 1.0) * (nodes - 1) as f64;
+    let cell = (place as u32 as usize).min(nodes - 2);
+    (cell, place - cell as f64)
+}
+
+impl Paths {
+    /// The friction, and its derivative against the lower and the upper offset at each state.
+    fn scan(&self, domain: &HedgingBox, offsets: [Vec<f64>; 2]) -> (f64, [Vec<f64>; 2]) {
+        let ScaledExposure { cost, side, aversion, .. } = self.call;
+        // +1 where the position rose to the lower edge, −1 where it fell to the upper.
+        let mut directions = vec![0i8; self.visits.len()];
+        let (mut losses, mut before_costs) = (Vec::new(), 0.0);
+        for (path, directions) in
+            self.visits.chunks(self.dates).zip(directions.chunks_mut(self.dates))
+        {
+            let (mut position, mut gains, mut costs) = (self.first_position, 0.0, 0.0);
+            for (pair, direction) in path.windows(2).zip(directions) {
+                let Visit { forward, delta, state, blend } = pair[0];
+                let edge = |offsets: &[f64]| {
+                    delta
+                        + offsets[state as usize]
+                        + f64::from(blend) * (offsets[state as usize + 1] - offsets[state as usize])
+                };
+                let target = position.max(edge(&offsets[0])).min(edge(&offsets[1]));
+                *direction = i8::from(target > position) - i8::from(target < position);
+                costs += cost * forward * (target - position).abs();
+                gains += target * (pair[1].forward - forward);
+                position = target;
+            }
+            let loss = -side * ((path[self.dates - 1].forward - 1.0).max(0.0) - gains);
+            before_costs += loss;
+            losses.push(loss + costs);
+        }
+        let count = losses.len() as f64;
+        let assessment = Assessment::new(domain.risk, aversion, &losses);
+
+        let mut slopes = [0, 1].map(|_| vec![0.0; self.states.len()]);
+        for ((path, directions), &weight) in self
+            .visits
+            .chunks(self.dates)
+            .zip(directions.chunks(self.dates))
+            .zip(&assessment.weights)
+        {
+            // The derivative against the position held after each date, from the last backwards.
+            let mut slope = 0.0;
+            for (pair, &direction) in path.windows(2).zip(directions).rev() {
+                let Visit { forward, state, blend, .. } = pair[0];
+                slope += side * (weight - 1.0 / count) * (pair[1].forward - forward);
+                // No branch: whether a path trades is a coin toss.
+                let (charge, traded) =
+                    (weight * cost * forward * f64::from(direction), f64::from(direction.abs()));
+                let (slopes, pull) =
+                    (&mut slopes[usize::from(direction < 0)], traded * (slope + charge));
+                slopes[state as usize] += pull * f64::from(1.0 - blend);
+                slopes[state as usize + 1] += pull * f64::from(blend);
+                slope -= pull;
+            }
+        }
+        (assessment.risk().value - before_costs / count, slopes)
+    }
+}
+
+impl Simulation for HedgingRisk {
+    fn gradient(&self, layout: &Layout, weights: &[f64], rng: &mut Random) -> Gradient {
+        Gradient::of(layout, weights, |layers| self.surrogate(layers, rng))
+    }
+}
