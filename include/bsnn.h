@@ -21,18 +21,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// The most quotes in a chain.
-#define MAX_QUOTES 100000
-
-// It also does so if σ√τ is above this and r is below −q × [`SLIVER_RATIO`].
-#define SLIVER_DEVIATION 0.75
-
-// See [`SLIVER_DEVIATION`].
-#define SLIVER_RATIO 0.05
-
-// Expected shortfall has no risk aversion. This stands in for it, as a scale for the starting widths.
-#define NOMINAL_AVERSION 30.0
-
 // The version of the ABI that this header describes. It changes only if existing programs would break.
 #define BSNN_ABI_VERSION 1
 
@@ -214,12 +202,6 @@ typedef enum bsnn_error bsnn_error;
 typedef uint32_t bsnn_error;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
-
-// A way to hedge. Each is a band, to whose nearest edge it trades.
-typedef struct Strategy Strategy;
-
-// A formula that the kernel runs.
-typedef struct Vectorised Vectorised;
 
 // Answers queries. It never changes once made, and is safe from any number of threads.
 typedef struct bsnn_engine bsnn_engine;

@@ -10,6 +10,18 @@ using quantlib::Scheme;
 
 Rows first(const Rows& rows, size_t count) { return Rows(rows.begin(), rows.begin() + std::min(count, rows.size())); }
 
+// The rows whose quotes pass a test.
+template <class Test>
+Rows where(const bsnn_engine* engine, const Rows& rows, Test test) {
+  const Book book(rows);
+  Rows kept;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    bsnn_quote quote;
+    if (bsnn_greeks(engine, &book.options[i], &book.markets[i], &quote) == BSNN_OK && test(quote)) kept.push_back(rows[i]);
+  }
+  return kept;
+}
+
 void race_american(const bsnn_engine* engine, const Rows& rows) {
   const auto scheme = [](Scheme scheme) { return [scheme](const Row& row) { return quantlib::american(row, scheme); }; };
   Heat mixed("Americans, against QuantLib's high-precision scheme", engine, rows, prices_of(first(rows, 600), scheme(Scheme::high_precision)));
@@ -20,11 +32,7 @@ void race_american(const bsnn_engine* engine, const Rows& rows) {
   mixed.single_calls_with_solver();
   mixed.latency();
 
-  Rows held;
-  std::copy_if(rows.begin(), rows.end(), std::back_inserter(held), [&](const Row& row) {
-    bsnn_quote quote;
-    return bsnn_greeks(engine, &row.option, &row.market, &quote) == BSNN_OK && quote.method == BSNN_METHOD_NETWORK && quote.gamma > 0;
-  });
+  const Rows held = where(engine, rows, [](const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NETWORK && quote.gamma > 0; });
   Heat hardest("Those that need both the boundary and the premium", engine, held, prices_of(first(held, 300), scheme(Scheme::high_precision)));
   hardest.peer("QdFpAmericanEngine, fast", scheme(Scheme::fast));
   hardest.single_calls();
@@ -52,9 +60,12 @@ void race_heston(const bsnn_engine* engine, const Rows& rows) {
   heat.peer("AnalyticHestonEngine, 128 nodes", nodes(128));
   heat.single_calls();
   heat.batch_calls();
+  heat.single_calls_with_solver();
 }
 
-void race_heston_american(const bsnn_engine* engine, const Rows& rows) {
+void race_heston_american(const bsnn_engine* engine, const Rows& drawn) {
+  // One row on the grid takes as long as ten thousand on the network, so the two are timed apart.
+  const Rows rows = where(engine, drawn, [](const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NETWORK; });
   // QuantLib's finest grids take minutes and still misprice some rows, so bsnn's solver is the judge.
   bsnn_engine* solver = nullptr;
   bsnn_engine_with_solver(engine, BSNN_SOLVER_ALWAYS, &solver);
@@ -64,13 +75,14 @@ void race_heston_american(const bsnn_engine* engine, const Rows& rows) {
   bsnn_price_batch(solver, truth.size(), book.options.data(), book.markets.data(), truth.data(), nullptr);
   bsnn_engine_free(solver);
 
-  Heat heat("Americans under Heston, against bsnn's solver", engine, rows, truth);
+  Heat heat("Americans under Heston, against bsnn's solver: the " + std::to_string(rows.size()) + " of " + std::to_string(drawn.size()) + " that the network prices", engine, rows, truth);
   for (const int size : {100, 50, 200}) {
     const std::string grid = std::to_string(size) + " x " + std::to_string(size) + " x " + std::to_string(size / 2);
     heat.peer("FdHestonVanillaEngine, " + grid, [size](const Row& row) { return quantlib::heston_finite_differences(row, size, size, size / 2); });
   }
   heat.single_calls();
   heat.batch_calls();
+  Heat("Its first rows on bsnn's grid", engine, judged, truth).single_calls_with_solver();
 }
 
 // 500 quotes that bsnn's solver makes from `truth`: ten expiries, and strikes within two deviations.

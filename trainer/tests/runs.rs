@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use bsnn::{Engine, Investor, Model, Utility};
+use rand::RngExt;
+use rand::seq::{IndexedMutRandom, IndexedRandom};
 use tempfile::TempDir;
+use trainer::config::Config;
+use trainer::random::{Purpose, stream};
 
 const TEXTBOOK: &str = include_str!("../../examples/textbook.toml");
 const LOG_UTILITY: &str = include_str!("../../models/log_utility.toml");
@@ -203,11 +207,57 @@ fn a_bad_config_is_refused_by_name() {
     }
 }
 
+/// Each case changes a few values or bytes of a good config. Whatever is accepted must be safe to draw from.
+#[test]
+fn a_mangled_config_is_refused_or_describes_a_usable_box() {
+    const VALUES: [&str; 12] = [
+        "0",
+        "-1",
+        "1e300",
+        "nan",
+        "inf",
+        "9999999999999",
+        "[]",
+        "[0, 0]",
+        "[0.0, 1e300]",
+        "[1, 0]",
+        "\"x\"",
+        "{}",
+    ];
+    let configs = [
+        TEXTBOOK,
+        include_str!("../../models/power_utility.toml"),
+        include_str!("../../models/hedging.toml"),
+        include_str!("../../models/heston_european.toml"),
+        include_str!("../../examples/heston_shortfall.toml"),
+    ];
+    let (rng, mut accepted) = (&mut stream(7, Purpose::Report, 0), 0);
+    for case in 0..20_000 {
+        let mut lines: Vec<_> = configs[case % configs.len()].lines().map(String::from).collect();
+        for _ in 0..rng.random_range(1..3) {
+            let line = lines.choose_mut(rng).unwrap();
+            match line.find('=') {
+                Some(place) if rng.random() => {
+                    line.replace_range(place + 1.., VALUES.choose(rng).unwrap())
+                }
+                _ => line.insert(rng.random_range(0..=line.len()), rng.random_range(' '..='~')),
+            }
+        }
+        let text = lines.join("\n");
+        if let Ok(config) = Config::parse(&text) {
+            let inputs = config.problem.inputs_at(|| rng.random());
+            assert!(inputs.iter().all(|input| input.is_finite()), "{inputs:?} from {text}");
+            accepted += 1;
+        }
+    }
+    assert!((1_000..19_000).contains(&accepted), "{accepted}");
+}
+
 #[test]
 fn each_shipped_model_was_trained_by_the_config_beside_it_and_meets_it() {
     for family in bsnn::Family::ALL {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../models").join(family.name());
-        let config = trainer::config::Config::open(&path.with_extension("toml")).unwrap();
+        let config = Config::open(&path.with_extension("toml")).unwrap();
         let model = Model::open(path.with_extension("onnx")).unwrap();
         assert_eq!(
             (&model.metadata().config, model.metadata().seed),

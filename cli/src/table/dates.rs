@@ -77,7 +77,9 @@ impl Moment {
             (Some(offset), Some(start), _) => start.seconds() - offset.seconds(),
             (None, None, _) | (_, _, None) => 0,
             _ => {
-                return Err("only one of this time and the one it is counted from has a UTC offset");
+                return Err(
+                    "only one of this time and the one it is counted from has a UTC offset",
+                );
             }
         };
         let span = self

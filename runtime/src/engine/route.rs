@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::answer::Answer;
+use super::answer::{Answer, Price};
 use super::query::{Method, Query};
 use super::{Engine, SolverUse};
 use crate::error::{Error, ensure};
@@ -112,15 +112,17 @@ impl Engine {
         let (greeks, method) = match route {
             Route::Certain => (query.as_claim(solver::deterministic), Method::Exact),
             Route::ExtremeBlack => (solver::european(&query.option), Method::Exact),
-            _ if let Some(heston) = query.heston => (
-                self.solve_heston(
-                    query,
-                    heston,
-                    if A::NEEDS_GREEKS { Wanted::Greeks } else { Wanted::Price },
-                )?
-                .greeks,
-                Method::Solver,
-            ),
+            _ if let Some(heston) = query.heston => {
+                let wanted = if A::NEEDS_GREEKS { Wanted::Greeks } else { Wanted::Price };
+                let mut greeks = self.solve_heston(query, heston, wanted)?.greeks;
+                // The European network's box is the wider one, and its price is a floor too.
+                let held = Query { american: false, ..*query };
+                if matches!(self.heston_route(&held, heston), Route::Heston { .. }) {
+                    greeks.price =
+                        greeks.price.max(Price::heston_one(self, false, &held.heston_inputs()).0);
+                }
+                (greeks, Method::Solver)
+            }
             _ => {
                 ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
                 (

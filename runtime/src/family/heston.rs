@@ -43,6 +43,14 @@ pub struct HestonBox {
     pub vol_of_vol: Range,
     /// ρ.
     pub correlation: Range,
+    /// The [wildness](HestonOption::wildness). Errors grow quickly with it, so a limit leaves the
+    /// few hardest markets to the solver.
+    #[serde(default = "any_wildness")]
+    pub wildness: Range,
+}
+
+fn any_wildness() -> Range {
+    Range::new(0.0, 1e6)
 }
 
 impl HestonBox {
@@ -56,6 +64,7 @@ impl HestonBox {
     pub fn contains<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
         let Vanilla { spot, strike, expiry, rate, dividend_yield, .. } = option.terms;
         self.deviations.forgiving().contains((spot / strike).ln() / option.total_variance().sqrt())
+            & self.wildness.contains(option.wildness())
             & self.expiry.contains(expiry)
             & self.rate.contains(rate)
             & self.dividend_yield.contains(dividend_yield)
@@ -110,6 +119,10 @@ impl HestonBox {
         self.mean_reversion.check("mean_reversion", Range::new(0.0, 50.0))?;
         self.long_variance.check("long_variance", Range::new(1e-4, 4.0))?;
         self.vol_of_vol.check("vol_of_vol", Range::new(0.01, 5.0))?;
+        self.wildness.check("wildness", any_wildness())?;
+        if self.wildness.low > 0.0 || self.wildness.high < 0.1 {
+            return Err("box.wildness must run from 0 to at least 0.1".into());
+        }
         self.correlation.check("correlation", Range::new(-0.999, 0.999))
     }
 }

@@ -11,8 +11,8 @@ use super::heston_european::Smile;
 use super::{Differentiable, Network, OnJets};
 use crate::number::{Greeks, HestonOption, Jet, Real, ScaledPut, Vanilla, asinh, softplus};
 
-/// The network's inputs and outputs: the boundary, then the shape.
-pub(super) const SHAPE: (usize, usize) = (10, 12);
+/// The network's inputs and outputs: the boundary, the warp, then the shape.
+pub(super) const SHAPE: (usize, usize) = (12, 14);
 
 /// The mean reversion and the correlation of the put that has this option's price.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -31,6 +31,8 @@ pub struct Solution<T> {
     /// ln B.
     pub log_boundary: T,
     shape: PremiumShape<T>,
+    /// The shape is read at m·asinh(λy)/λ. These are λ and m/λ.
+    warp: (T, T),
     /// The smile of the option itself, which for a call is the put's mirrored.
     smile: Smile<T>,
     sign: T,
@@ -53,8 +55,12 @@ impl<T: Real> Solution<T> {
             ScaledPut { deviation, rate: rate * expiry, dividend_yield: dividend_yield * expiry };
 
         let ([f0, f1, f2, f3, f4, f5], log_start) = describe(&put);
-        let wildness = asinh(option.vol_of_vol * expiry * persistence.sqrt() / deviation);
+        let straying = option.vol_of_vol * expiry * persistence.sqrt() / deviation;
+        let wildness = asinh(straying);
         let share = option.variance / (lasting + inflow);
+        // Near the boundary the rates compete with today's variance, not with the average.
+        let local = (share + 0.1) * deviation * deviation;
+        let gap = put.rate - put.dividend_yield;
         let features = [
             f0,
             f1,
@@ -63,15 +69,19 @@ impl<T: Real> Solution<T> {
             f4,
             f5,
             wildness - 1.0,
-            share * 3.0 / (share + 1.5) - 1.1,
-            persistence * 2.0 - 1.0,
+            (share + 0.2).ln() * 0.8,
+            persistence.sqrt() * 3.0 - 2.0,
+            put.rate * 2.5 / (put.rate + local * 0.5) - 0.9,
+            gap * 1.5 / gap.times_plus(gap, local * local).sqrt(),
             correlation * (wildness * 2.0 / (wildness + 0.7)),
         ];
-        let [depth, terms @ ..]: [T; 12] = network.call(features);
+        let [depth, steepness, bend, terms @ ..]: [T; 14] = network.call(features);
         let (drift, escape) = (put.drift(), softplus(put.drift()));
         let log_boundary = log_start - (depth + 1.5) * deviation / (escape + 1.0);
+        let bend = bend.exp() * (straying * 0.5 + 0.15);
         Self {
             put,
+            warp: (bend, (steepness + wildness * 0.3).exp() / bend),
             log_boundary,
             shape: PremiumShape { drift, escape, terms },
             smile: Smile::new(option, &network.frozen()),
@@ -91,6 +101,8 @@ impl<T: Real> Solution<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn premium(&self, y: T) -> T {
         let PremiumShape { drift, escape, .. } = self.shape;
+        // A wild variance makes the premium steep at the boundary, and yet long in the tail.
+        let y = asinh(y * self.warp.0) * self.warp.1;
         // The network's say grows like y² at first, as a Gaussian needs, and then levels off.
         let say = y * (y * 0.4 + 1.0) / (y * y * 0.01 + 1.0);
         let decay = say

@@ -132,4 +132,14 @@ impl<T: Real> HestonOption<T> {
         (self.variance - self.long_variance).times_plus(self.persistence(), self.long_variance)
             * self.terms.expiry
     }
+
+    /// ξτ/((1 + κτ/2)·√(1 − ρ²)): how far the variance is apt to stray, and how sharply that bends the
+    /// smile. It does not depend on today's variance, and falls as expiry nears.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn wildness(&self) -> T {
+        let (expiry, independence) =
+            (self.terms.expiry, -self.correlation * self.correlation + 1.0);
+        self.vol_of_vol * expiry
+            / ((self.mean_reversion * expiry * 0.5 + 1.0) * independence.sqrt())
+    }
 }

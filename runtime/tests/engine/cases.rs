@@ -178,14 +178,17 @@ pub fn with_dividends() -> impl Strategy<Value = Case> {
 /// An American inside the boxes of both Heston models.
 pub fn in_heston_box() -> impl Strategy<Value = Case> {
     let parameters = [0.01..0.49f64, 0.2..5.0, 0.01..0.36, 0.1..1.0, -0.95..0.3];
-    (option_type(), -3.0..3.0f64, 0.02..3.0f64, [0.0..0.1f64, 0.0..0.1], parameters).prop_map(
-        |(option_type, moneyness, expiry, [rate, dividend_yield], parameters)| {
+    (option_type(), -3.0..3.0f64, 0.02..3.0f64, [0.0..0.1f64, 0.0..0.1], parameters)
+        .prop_map(|(option_type, moneyness, expiry, [rate, dividend_yield], parameters)| {
             let spot =
                 100.0 * (moneyness * (parameters[0].min(parameters[2]) * expiry).sqrt()).exp();
             Case {
                 heston: Some(Heston::from_array(parameters)),
                 ..Case::american(option_type, [spot, 100.0, expiry, rate, dividend_yield, 0.0])
             }
-        },
-    )
+        })
+        .prop_filter("too wild", |case| {
+            let (contract, market) = case.row();
+            ENGINE.with_solver_use(bsnn::SolverUse::Never).price(&contract, &market).is_ok()
+        })
 }

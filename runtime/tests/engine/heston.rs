@@ -157,6 +157,20 @@ fn greeks_and_sensitivities_are_the_derivatives_of_the_price() {
 }
 
 #[test]
+fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european() {
+    let methods = |expiry, spot| {
+        let case = american(Put, [spot, 100.0, expiry, 1e-7, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
+        assert!(case.price() >= case.european().price(), "{case:?}");
+        [case.european(), case].map(|case| case.quote(&ENGINE).unwrap().method)
+    };
+    for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
+        assert_eq!(methods(1.0, spot), [Method::Network, Method::Network]);
+        assert_eq!(methods(1.3, spot), [Method::Network, Method::Solver]);
+        assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
+    }
+}
+
+#[test]
 fn a_bad_parameter_is_named() {
     let errors = [
         Error::InvalidVariance,

@@ -168,7 +168,9 @@ impl Config {
             bail!("it is a {} model, not a heston_european one", model.family())
         };
         let ranges = |domain: &bsnn::family::heston::HestonBox| {
-            [domain.deviations, domain.expiry].into_iter().chain(domain.parameters())
+            [domain.deviations, domain.expiry, domain.wildness]
+                .into_iter()
+                .chain(domain.parameters())
         };
         ensure!(
             ranges(theirs)

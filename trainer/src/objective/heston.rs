@@ -14,8 +14,9 @@ use crate::graph::{Depth, Graph};
 use crate::optimiser::Equation;
 use crate::random::{Random, cube_point, normal, widened};
 
-/// An option whose paths the box's options may reach. Its spot is left for the caller to choose.
-fn draw(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
+/// An option that the paths of the box's options may reach. Its spot is left for the caller to choose.
+/// Its expiry is a share of the longest, raised to `brevity`.
+fn draw(domain: &HestonBox, brevity: f64, rng: &mut Random) -> HestonOption<f64> {
     let [expiry, variance, reversion, long_variance, vol_of_vol, correlation, rate, dividend_yield] =
         cube_point(rng);
     let root = |range: Range| Range::new(range.low.sqrt(), range.high.sqrt());
@@ -30,12 +31,12 @@ fn draw(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
         domain.rate.low.min(domain.dividend_yield.low),
         domain.rate.high.max(domain.dividend_yield.high),
     );
-    HestonOption::from_array([
+    let mut option = HestonOption::from_array([
         if rng.random() { 1.0 } else { -1.0 },
         1.0,
         1.0,
         // From zero, whatever the box: a solution grows out of the payoff.
-        1.03 * domain.expiry.high * expiry.max(0.02).powi(2),
+        1.03 * domain.expiry.high * expiry.powf(brevity).max(4e-4),
         widened(rates, rate).abs().max(1e-6),
         widened(rates, dividend_yield).max(0.0),
         vol * vol,
@@ -45,7 +46,16 @@ fn draw(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
             .powi(2),
         widened(domain.vol_of_vol, vol_of_vol).max(0.9 * domain.vol_of_vol.low),
         domain.correlation.at(correlation),
-    ])
+    ]);
+    // No path leads to a wilder market than it started in. One that is too wild is brought nearer
+    // expiry, which puts extra points just where the box is hardest.
+    let limit = 1.05 * domain.wildness.high;
+    if option.wildness() > limit {
+        let wanted = limit * rng.random::<f64>().powf(0.25);
+        let scale = option.vol_of_vol / (1.0 - option.correlation.powi(2)).sqrt();
+        option.terms.expiry = wanted / (scale - 0.5 * wanted * option.mean_reversion);
+    }
+    option
 }
 
 fn option_of<T: Real>(inputs: &[T]) -> HestonOption<T> {
@@ -76,7 +86,7 @@ pub fn european(domain: HestonBox, depth: Depth) -> Vec<Equation> {
     let residual =
         Graph::record(12, depth, |x, network| vec![smile_residual(&option_of(x), x[11], &network)]);
     let sample = move |rng: &mut Random| {
-        let option = draw(&domain, rng);
+        let option = draw(&domain, 2.0, rng);
         // A few go far out, where the American surface asks for prices at its boundary.
         let spread = [0.66, 0.66, 1.5, 2.2, 2.2, 2.2, 2.2, 4.5][rng.random_range(0..8)];
         [&option.to_array()[..], &[spread * normal(rng) * option.total_variance().sqrt()]].concat()
@@ -114,27 +124,31 @@ fn smile_residual<T: Real>(option: &HestonOption<T>, x: T, network: &impl Differ
             * (decay * (1.0 / 3.0) + 1.0)
             * distance
             * distance.sqrt());
-    // A wild variance leaves a point too quickly for its residual to build up an error.
-    let wildness =
-        square(option.vol_of_vol * option.terms.expiry / ((decay * 0.5 + 1.0) * total)) * variance;
-    tamed(
-        (smile.slope(2) - variance * bending * 0.5)
-            * weight
-            * ((total.sqrt() + 0.05) / (wildness * 0.05 + 1.0)).sqrt(),
-    )
+    // Long lives and high variances count for more, as their vegas do.
+    let stake = (total.sqrt() + 0.05) * (total.sqrt() * 1.5 + 1.0);
+    let residual = smile.slope(2) - variance * bending * 0.5;
+    tamed(residual * weight * (stake / (agitation(option) * 0.15 + 1.0)).sqrt(), 1.0 / 1500.0)
 }
 
-/// Makes the loss grow only linearly past a residual of 0.01. Near zero variance a rare point is a
-/// thousand times worse than the rest, and would otherwise decide a whole step.
-fn tamed<T: Real>(residual: T) -> T {
-    residual / (square(residual * 100.0) + 1.0).sqrt().sqrt()
+/// How fast the variance moves, against its own scale. The faster, the sooner a path leaves a point, and
+/// the less error the residual there builds up.
+fn agitation<T: Real>(option: &HestonOption<T>) -> T {
+    let expiry = option.terms.expiry;
+    let scale = (option.mean_reversion * expiry * 0.5 + 1.0) * option.total_variance();
+    square(option.vol_of_vol * expiry / scale) * option.variance * expiry
+}
+
+/// Makes the loss grow only linearly past a residual of this size. Near zero variance a rare point is a
+/// hundred times worse than the rest, and would otherwise decide a whole step.
+fn tamed<T: Real>(residual: T, size: f64) -> T {
+    residual / (square(residual * size.recip()) + 1.0).sqrt().sqrt()
 }
 
 /// The equations of the American premium: where the option is held, and at its boundary.
 pub fn american(domain: HestonBox, depth: Depth) -> Vec<Equation> {
     // The put's rate decides the premium, whichever of the option's two that is.
     let draw = move |rng: &mut Random| {
-        let mut option = draw(&domain, rng);
+        let mut option = draw(&domain, 1.4, rng);
         let terms = &mut option.terms;
         match rng.random::<f64>() {
             ..0.15 => terms.dividend_yield = 0.0,
@@ -142,7 +156,7 @@ pub fn american(domain: HestonBox, depth: Depth) -> Vec<Equation> {
             0.22..0.3 => terms.rate *= 0.2 * 1e-2f64.powf(rng.random()),
             _ => {}
         }
-        let weight = (terms.rate * terms.expiry / 0.1 + 1e-6).powf(-0.25) / 0.1;
+        let weight = (terms.rate * terms.expiry / 0.1 + 1e-6).powf(-0.2) / 0.1;
         if terms.sign > 0.0 {
             (terms.rate, terms.dividend_yield) = (terms.dividend_yield, terms.rate);
         }
@@ -152,12 +166,13 @@ pub fn american(domain: HestonBox, depth: Depth) -> Vec<Equation> {
         let (option, weight) = draw(rng);
         let (put, total) = (option.terms.as_put(), option.total_variance());
         let drift = (put.rate - put.dividend_yield) * put.expiry / total.sqrt();
-        let y = rng.random::<f64>().powi(2) * (6.5 + (-drift).max(0.0))
+        let y = rng.random::<f64>().powi(2) * (5.5 + (-drift).max(0.0))
             / (1.0 + rng.random::<f64>() * drift.max(0.0));
-        // Fast mean reversion, a high variance and a strong drift each sweep a residual away sooner.
+        // Fast mean reversion, a high or agitated variance and a strong drift each sweep a residual away sooner.
         let pace = (1.0 + option.mean_reversion * put.expiry / 4.0)
             * (0.5 + 0.5 * option.variance * put.expiry / total).max(1.0)
-            * (1.0 + 0.5 * drift.abs());
+            * (1.0 + 0.5 * drift.abs())
+            * (1.0 + 0.05 * agitation(&option)).sqrt();
         [&option.to_array()[..], &[weight / pace, y]].concat()
     };
     let at_boundary = move |rng: &mut Random| {
@@ -171,14 +186,14 @@ pub fn american(domain: HestonBox, depth: Depth) -> Vec<Equation> {
     vec![
         Equation {
             residual: Graph::record(13, depth, |x, network| {
-                vec![tamed(holding(&option_of(x), x[12], &network) * x[11])]
+                vec![tamed(holding(&option_of(x), x[12], &network) * x[11], 5e-3)]
             }),
             sample: Box::new(inside),
             share: 0.8,
         },
         Equation {
             residual: Graph::record(12, depth, |x, network| {
-                vec![tamed(smooth_fit(&option_of(x), &network) * x[11])]
+                vec![tamed(smooth_fit(&option_of(x), &network) * x[11], 5e-3)]
             }),
             sample: Box::new(at_boundary),
             share: 0.2,

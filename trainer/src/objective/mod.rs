@@ -24,12 +24,14 @@ pub fn optimiser(config: &Config) -> Box<dyn Optimiser> {
         points,
         learning_rate: learning_rate.unwrap_or(usual_rate),
     };
-    // Heston's residuals have heavy tails, so each draw is overfitted unless damping rises early and far.
-    let (equations, share, factor) = match config.problem {
-        Problem::European(domain) => (european::equations(domain, depth), 0.2, 300.0),
-        Problem::American(domain) => (american::equations(domain, depth), 0.2, 300.0),
-        Problem::HestonEuropean(domain) => (heston::european(domain, depth), 0.56, 3000.0),
-        Problem::HestonAmerican(domain) => (heston::american(domain, depth), 0.85, 3000.0),
+    let smooth = Settling { share: 0.2, damping: 300.0, draws: 1.0 };
+    // Heston's residuals have heavy tails, so that one draw says too little about their curvature.
+    let heavy_tailed = Settling { share: 0.9, damping: 30.0, draws: 16.0 };
+    let (equations, settling) = match config.problem {
+        Problem::European(domain) => (european::equations(domain, depth), smooth),
+        Problem::American(domain) => (american::equations(domain, depth), smooth),
+        Problem::HestonEuropean(domain) => (heston::european(domain, depth), heavy_tailed),
+        Problem::HestonAmerican(domain) => (heston::american(domain, depth), heavy_tailed),
         Problem::Allocation(policy) => {
             return Box::new(NaturalGradient(
                 allocation::ExpectedUtility::new(policy, depth),
@@ -48,5 +50,5 @@ pub fn optimiser(config: &Config) -> Box<dyn Optimiser> {
             ));
         }
     };
-    Box::new(Levenberg::new(equations, schedule(1.0), Settling { share, factor }))
+    Box::new(Levenberg::new(equations, schedule(1.0), settling))
 }

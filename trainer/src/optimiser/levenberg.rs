@@ -4,7 +4,7 @@
 use std::cell::RefCell;
 
 use faer::linalg::solvers::Solve;
-use faer::{Col, ColRef, MatRef, Side};
+use faer::{Col, ColRef, Mat, MatRef, Side};
 
 use super::jacobian::{Batch, gram, linearise, residuals};
 use super::{Optimiser, Schedule};
@@ -17,13 +17,29 @@ const DAMPING_FLOOR: f64 = 0.03;
 const PROBE: f64 = 0.1;
 const MAX_TRIES: usize = 12;
 
-/// How the least damping rises towards the end of a run, so that the weights settle.
+/// How steps grow more cautious towards the end of a run, so that the weights settle.
 #[derive(Clone, Copy)]
 pub struct Settling {
-    /// The share of the run over which it rises.
+    /// The share of the run over which they do.
     pub share: f64,
-    /// The factor by which it does.
-    pub factor: f64,
+    /// The factor by which the least damping rises.
+    pub damping: f64,
+    /// Over how many draws JᵀJ is summed by the end. A step then corrects only its own draw's share of
+    /// the error, and cannot undo what the draws before it have pinned down.
+    pub draws: f64,
+}
+
+/// Adds `retention` times the lower triangle in `past` to `normal`'s, and keeps the sum in `past`.
+fn accumulate(normal: &mut Mat<f64>, past: &mut Vec<f64>, retention: f64) {
+    let size = normal.nrows();
+    past.resize(size * (size + 1) / 2, 0.0);
+    let mut past = past.iter_mut();
+    for column in 0..size {
+        for (entry, past) in normal.col_as_slice_mut(column)[column..].iter_mut().zip(&mut past) {
+            *entry += retention * *past;
+            *past = *entry;
+        }
+    }
 }
 
 /// Draws the inputs of a residual at one point.
@@ -86,16 +102,18 @@ impl Optimiser for Levenberg {
         if !loss.is_finite() {
             return loss;
         }
-        let mut normal = gram(transposed);
-        let (diagonal, gradient) =
-            (normal.diagonal().column_vector().to_owned(), transposed * start);
-
         let settled =
             ((step as f64 / self.schedule.steps as f64 - 1.0) / self.settling.share + 1.0).max(0.0);
         let mut damping = memory
             .pop()
             .unwrap_or(1.0)
-            .max(DAMPING_FLOOR * self.settling.factor.powf(settled) * loss);
+            .max(DAMPING_FLOOR * self.settling.damping.powf(settled) * loss);
+        let (mut normal, draws) = (gram(transposed), self.settling.draws.powf(settled));
+        if draws > 1.0 {
+            accumulate(&mut normal, memory, 1.0 - draws.recip());
+        }
+        let (diagonal, gradient) =
+            (normal.diagonal().column_vector().to_owned(), transposed * start);
         let moved = |by: Col<f64>| -> Vec<f64> {
             weights.iter().zip(by.iter()).map(|(weight, by)| weight + by).collect()
         };

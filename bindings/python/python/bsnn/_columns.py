@@ -44,7 +44,8 @@ class Columns:
         self.count = int(np.prod(self.shape))
         self.flat = [
             np.require(
-                array if array.size == 1 else np.broadcast_to(array, self.shape), requirements=["C", "A"]
+                array if array.size == 1 else np.broadcast_to(array, self.shape),
+                requirements=["C", "A"],
             ).ravel()
             for array in arrays
         ]

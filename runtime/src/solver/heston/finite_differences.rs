@@ -1,4 +1,4 @@
-//! Americans and cash dividends under Heston, on two grids whose errors of second order cancel.
+//! Americans and cash dividends under Heston, on two grids whose leading errors cancel.
 
 use super::super::lattice::Curve;
 use super::super::{Claim, Dividend, exercised};
@@ -10,8 +10,11 @@ use crate::number::{Greeks, Heston, HestonOption, Instructions, Jet, Vanilla, di
 
 /// The coarser grid's size, as [`Grid::new`] takes it.
 const CELLS: usize = 4;
-/// Time steps for each of those.
+/// Time steps for each of those, if little is at stake in early exercise.
 const STEPS: f64 = 6.0;
+/// Halving the time step cuts an American's error by only this factor, since the multiplier lags a step
+/// behind the exercise boundary. Halving the cells cuts theirs by four.
+const EXERCISE_CONVERGENCE: f64 = 2.5;
 /// Where vol of vol is this many deviations, the variance mostly collapses, the spot's density has a
 /// spike, and the grid must be twice as fine.
 const WILD: f64 = 4.0;
@@ -51,8 +54,9 @@ pub fn strip(
     let (low, high) =
         spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
     let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
+    let steps = STEPS * if claim.american { (1.0 + 10.0 * growth).sqrt() } else { 1.0 };
     let solve = |grid: &Grid, option: &HestonOption<f64>, cells| {
-        roll_back(instructions, grid, option, claim, cells, spots)
+        roll_back(instructions, grid, option, claim, (steps, cells), spots)
     };
     let refinement = if wildness > WILD { 2 * refinement } else { refinement };
     let (cells, carried) = (CELLS * refinement, ((rate - dividend_yield) * expiry).exp());
@@ -61,6 +65,9 @@ pub fn strip(
     });
     let (coarse, fine) =
         (solve(&coarse_grid, &option, cells), solve(&fine_grid, &option, 2 * cells));
+    // The coarse grid with the fine one's steps tells the error in time from that in space.
+    let between = claim.american.then(|| solve(&coarse_grid, &option, 2 * cells));
+    let between = between.as_ref().unwrap_or(&coarse);
 
     // Derivatives against the inputs at these places in `HestonOption::to_array`.
     let bumped: &[usize] = match wanted {
@@ -85,8 +92,10 @@ pub fn strip(
             terms,
             [.., rho, dividend_rho, _, by_reversion, by_level, by_vol_of_vol, by_correlation],
         ) = (Vanilla { spot: spots[index], ..claim.option }, derivatives[index]);
-        let [price, delta, gamma, by_variance, theta] =
-            std::array::from_fn(|k| fine[index][k] + (fine[index][k] - coarse[index][k]) / 3.0);
+        let [price, delta, gamma, by_variance, theta] = std::array::from_fn(|k| {
+            let [fine, between, coarse] = [&fine, between, &coarse].map(|solve| solve[index][k]);
+            fine + (fine - between) / 3.0 + (between - coarse) / (EXERCISE_CONVERGENCE - 1.0)
+        });
         if claim.american
             && terms.exercise_value() > 0.0
             && price.min(fine[index][0]) <= terms.exercise_value() * (1.0 + 1e-12)
@@ -115,7 +124,7 @@ fn roll_back(
     grid: &Grid,
     option: &HestonOption<f64>,
     claim: &Claim<'_>,
-    cells: usize,
+    (steps, cells): (f64, usize),
     spots: &[f64],
 ) -> Vec<Reading> {
     let (Vanilla { sign, strike, expiry, rate, dividend_yield, .. }, nodes, width) =
@@ -143,9 +152,10 @@ fn roll_back(
         claim.dividends.iter().rev().chain([&Dividend { time: 0.0, amount: 0.0 }])
     {
         // Steps start small, since the payoff and each dividend leave a kink.
-        let steps = cells * (STEPS * ((end - time) / expiry).sqrt()).ceil() as usize;
+        let steps = cells * (steps * ((end - time) / expiry).sqrt()).ceil() as usize;
         dispatch!(instructions, _simd => for step in 0..steps {
-            let [from, to] = [step, step + 1].map(|step| (end - time) * (step as f64 / steps as f64).powi(2));
+            let shares = [step, step + 1].map(|step| step as f64 / steps as f64);
+            let [from, to] = shares.map(|share| (end - time) * share * share * (2.0 - share));
             operator.step_back(&mut state, to - from, &floors(shrink(end - to)));
         });
         at_zero = (at_zero * (-rate * (end - time)).exp()).max(floor(0.0));

@@ -69,7 +69,9 @@ impl Grid {
             .min(15.0);
         // Nodes crowd around the strike, which is one of them, unless it is too far away to matter.
         let centre = strike.clamp(low * (-reach).exp(), high * reach.exp());
+        // Where the variance mostly collapses, the spot's density has a spike there.
         let crowding = 0.4 * deviation.min(1.0)
+            / (1.0 + 0.3 * option.vol_of_vol * lasting / deviation)
             + 0.15 * (high / centre).ln().abs().min((low / centre).ln().abs());
         let [below, above] = [(centre / low).ln(), (high / centre).ln()]
             .map(|gap| ((gap.max(0.0) + reach) / crowding).asinh());

@@ -7,10 +7,12 @@
 //! Each contract's loss is its friction, the risk less the mean loss before costs, on a logarithmic
 //! scale. The mean that is subtracted does not depend on the policy, and cancels most of the noise.
 
+mod steering;
+
 use std::sync::LazyLock;
 
 use bsnn::backtest::{Assessment, advance, dates};
-use bsnn::family::hedging::{Exposure, HedgingBox, ScaledExposure};
+use bsnn::family::hedging::{Exposure, HedgingBox, Risk, ScaledExposure};
 use bsnn::number::Real;
 use burn::tensor::Tensor;
 use rand::RngExt;
@@ -19,13 +21,14 @@ use crate::graph::{Depth, Graph, column, to_vec};
 use crate::optimiser::{Gradient, Simulation};
 use crate::random::{Random, cube_point, normal};
 use crate::weights::{LayerTensors, Layout};
+use steering::Steering;
 
 /// Under Black-Scholes a date's band depends on the spot alone, so the network runs at this many
 /// spots and paths interpolate. They are even in [`warp`], between its ends ±[`WARP_END`].
 const SPOTS: usize = 21;
 const WARP_END: f64 = 0.95;
 
-/// A contract with fewer dates than this gets more paths, in proportion.
+/// A contract with fewer dates than this gets more paths and more spots, in proportion.
 const SHORT_PATH: usize = 32;
 
 /// d₁ squeezed into (−1, 1), with most of the room near the strike.
@@ -72,6 +75,8 @@ struct Paths {
     /// Path by path: each trading date, and then expiry.
     visits: Vec<Visit>,
     dates: usize,
+    /// How much likelier each path is in truth than it was to be drawn.
+    likelihoods: Vec<f64>,
 }
 
 impl HedgingRisk {
@@ -105,9 +110,13 @@ impl HedgingRisk {
                 -contract.position / contract.quantity + 0.5 * (1.0 - contract.sign),
             );
         }
-        // The band is hardest to place at high risk aversions, so those are drawn more often.
+        // The band is hardest to place at low vols, high costs and high risk aversions, so those are
+        // drawn more often.
         let mut point: [f64; 9] = cube_point(rng);
-        point[8] = 1.0 - (1.0 - point[8]).powi(2);
+        point[3] = point[3].powf(1.5);
+        for high in [4, 8] {
+            point[high] = 1.0 - (1.0 - point[high]).powi(2);
+        }
         let mut call = self.domain.scaled(&self.domain.exposure_at(point));
         call.log_forward *= 1.2;
         // Half have equal periods; the rest end with a short one.
@@ -121,6 +130,9 @@ impl HedgingRisk {
     fn simulate(&self, rng: &mut Random) -> Paths {
         let (call, first_position) = self.draw_contract(rng);
         let (dates, process) = (dates(call.expiry, call.rebalance), self.domain.heston);
+        // Short paths are cheap, and their risk rests on fewer, rarer moves.
+        let brevity = (SHORT_PATH / dates.len()).max(1);
+        let (paths, spots) = (self.paths * brevity, SPOTS * brevity.isqrt());
         let mut states = Vec::new();
         let deviations: Vec<_> = dates
             .iter()
@@ -129,28 +141,38 @@ impl HedgingRisk {
         if process.is_none() {
             for (date, deviation) in dates.iter().zip(&deviations).take(dates.len() - 1) {
                 let d1 =
-                    |spot: usize| unwarp(WARP_END * (2.0 * spot as f64 / (SPOTS - 1) as f64 - 1.0));
-                states.extend((0..SPOTS).map(|spot| ScaledExposure {
+                    |spot: usize| unwarp(WARP_END * (2.0 * spot as f64 / (spots - 1) as f64 - 1.0));
+                states.extend((0..spots).map(|spot| ScaledExposure {
                     log_forward: (d1(spot) - 0.5 * deviation) * deviation,
                     expiry: call.expiry - date,
                     ..call
                 }));
             }
         }
-        // Short paths are cheap, and their risk rests on fewer, rarer moves.
-        let paths = self.paths * (SHORT_PATH / dates.len()).max(1);
+        let steering = (process.is_none() && self.domain.risk == Risk::Entropic).then(|| {
+            let strike = 0.5 * deviations[0] - call.log_forward / deviations[0];
+            Steering::new(&dates, strike, paths, rng)
+        });
         let (deltas, mut visits) = (&*DELTAS, Vec::with_capacity(paths * dates.len()));
-        let mut shocks = Vec::new();
-        for path in 0..paths {
+        let (mut shocks, mut likelihoods) = (Vec::<f64>::new(), vec![1.0; paths]);
+        for (path, likelihood) in likelihoods.iter_mut().enumerate() {
             // Every second path mirrors the one before it.
-            let (mirrored, mut used) = (path % 2 == 1, 0);
-            shocks.truncate(if mirrored { usize::MAX } else { 0 });
+            if path % 2 == 1 {
+                shocks.iter_mut().for_each(|shock| *shock = -*shock);
+            } else {
+                shocks.clear();
+            }
+            if let Some(steering) = &steering {
+                shocks.resize_with(dates.len() - 1, || normal(rng));
+                *likelihood = steering.steer(path, &mut shocks);
+            }
+            let mut used = 0;
             let mut shock = || {
-                if !mirrored {
+                if used == shocks.len() {
                     shocks.push(normal(rng));
                 }
                 used += 1;
-                if mirrored { -shocks[used - 1] } else { shocks[used - 1] }
+                shocks[used - 1]
             };
             let (mut log_forward, mut variance) = (call.log_forward, call.variance);
             for (date, period) in dates.windows(2).enumerate() {
@@ -170,8 +192,8 @@ impl HedgingRisk {
                     states.push(here);
                     (states.len() - 1, 0.0)
                 } else {
-                    let (spot, blend) = locate(warped / WARP_END, SPOTS);
-                    (date * SPOTS + spot, blend)
+                    let (spot, blend) = locate(warped / WARP_END, spots);
+                    (date * spots + spot, blend)
                 };
                 let (step, part) = locate(warped, deltas.len());
                 let delta = deltas[step] + part * (deltas[step + 1] - deltas[step]);
@@ -190,7 +212,7 @@ impl HedgingRisk {
         }
         // The last state needs a next one to blend nothing of.
         states.push(call);
-        Paths { call, first_position, states, visits, dates: dates.len() }
+        Paths { call, first_position, states, visits, dates: dates.len(), likelihoods }
     }
 
     /// A tensor whose gradient is that of one contract's log friction, and that logarithm.
@@ -237,8 +259,11 @@ impl Paths {
         // +1 where the position rose to the lower edge, −1 where it fell to the upper.
         let mut directions = vec![0i8; self.visits.len()];
         let (mut losses, mut before_costs) = (Vec::new(), 0.0);
-        for (path, directions) in
-            self.visits.chunks(self.dates).zip(directions.chunks_mut(self.dates))
+        let (count, total) = (self.likelihoods.len() as f64, self.likelihoods.iter().sum::<f64>());
+        let chances: Vec<_> =
+            self.likelihoods.iter().map(|likelihood| likelihood / total).collect();
+        for ((path, directions), chance) in
+            self.visits.chunks(self.dates).zip(directions.chunks_mut(self.dates)).zip(&chances)
         {
             let (mut position, mut gains, mut costs) = (self.first_position, 0.0, 0.0);
             for (pair, direction) in path.windows(2).zip(directions) {
@@ -255,24 +280,24 @@ impl Paths {
                 position = target;
             }
             let loss = -side * ((path[self.dates - 1].forward - 1.0).max(0.0) - gains);
-            before_costs += loss;
-            losses.push(loss + costs);
+            before_costs += chance * loss;
+            // Under entropic risk, weighting a path is the same as adding to its loss.
+            losses.push(loss + costs + (chance * count).ln() / aversion);
         }
-        let count = losses.len() as f64;
         let assessment = Assessment::new(domain.risk, aversion, &losses);
 
         let mut slopes = [0, 1].map(|_| vec![0.0; self.states.len()]);
-        for ((path, directions), &weight) in self
+        for ((path, directions), (&weight, chance)) in self
             .visits
             .chunks(self.dates)
             .zip(directions.chunks(self.dates))
-            .zip(&assessment.weights)
+            .zip(assessment.weights.iter().zip(chances))
         {
             // The derivative against the position held after each date, from the last backwards.
             let mut slope = 0.0;
             for (pair, &direction) in path.windows(2).zip(directions).rev() {
                 let Visit { forward, state, blend, .. } = pair[0];
-                slope += side * (weight - 1.0 / count) * (pair[1].forward - forward);
+                slope += side * (weight - chance) * (pair[1].forward - forward);
                 // No branch: whether a path trades is a coin toss.
                 let (charge, traded) =
                     (weight * cost * forward * f64::from(direction), f64::from(direction.abs()));
@@ -283,7 +308,7 @@ impl Paths {
                 slope -= pull;
             }
         }
-        (assessment.risk().value - before_costs / count, slopes)
+        (assessment.risk().value - before_costs, slopes)
     }
 }
 
