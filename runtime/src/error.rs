@@ -187,7 +187,7 @@ const TEXTS: &[(Error, &CStr)] = &[
     (Error::ExpiryOutsideBox, c"expiry is outside the policy's box"),
     (Error::TradesOutsideBox, c"expiry / rebalance is more trades than the policy's box holds"),
     (Error::StepRiskOutsideBox, c"risk_aversion * strike * |quantity| * vol * sqrt(rebalance) is outside the policy's box"),
-    (Error::BeyondHestonLimits, c"the Heston parameters are too extreme for the solver at this expiry"),
+    (Error::BeyondHestonLimits, c"the Heston parameters or the cash dividends are too extreme for the solver at this expiry"),
 ];
 
 impl Error {

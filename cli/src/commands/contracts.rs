@@ -18,7 +18,7 @@ columns! { COLUMNS after 0;
         .flag("dividend-yield")
         .optional(&["*yield", "*yld", "*yeild", "*divrate", "*dividendrate", "dy", "divy", "q", "div", "dividend", "carry", "borrow"]),
     DIVIDENDS = Column::new("dividends", Kind::Schedule, "Cash dividends as time:amount, such as \"0.5:7 1.5:7\"; optional")
-        .optional(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount"]),
+        .optional(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount", "*divamt", "exdate", "*exdiv"]),
 }
 
 pub const OPTION_TYPES: [(&str, OptionType); 4] = [
@@ -27,7 +27,7 @@ pub const OPTION_TYPES: [(&str, OptionType); 4] = [
     ("C", OptionType::Call),
     ("P", OptionType::Put),
 ];
-const EXERCISES: [(&str, Exercise); 4] = [
+pub const EXERCISES: [(&str, Exercise); 4] = [
     ("european", Exercise::European),
     ("american", Exercise::American),
     ("E", Exercise::European),
@@ -62,7 +62,7 @@ impl Terms {
             ..Market::default()
         };
         let first = dividends.len();
-        row.dividends(DIVIDENDS, dividends)?;
+        row.dividends(DIVIDENDS, Some(EXPIRY), dividends)?;
         Ok(Self { contract, market, heston: None, dividends: first..dividends.len() })
     }
 

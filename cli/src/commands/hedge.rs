@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use bsnn::family::hedging::HedgingBox;
-use bsnn::{Engine, Hedger};
+use bsnn::{Engine, Exercise, Hedger};
 use clap::{ArgMatches, Command};
 
-use super::contracts::OPTION_TYPES;
+use super::contracts::{EXERCISES, OPTION_TYPES};
 use super::{columns, engine, file_command};
 use crate::Outcome;
 use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
@@ -24,6 +24,10 @@ columns! { COLUMNS after 0;
     QUANTITY = Column::new("quantity", Kind::Number, "Options held; negative if short"),
     MULTIPLIER = Column::new("multiplier", Kind::Number, "Shares to an option; 1 if the column is absent").optional(&[]),
     POSITION = Column::new("position", Kind::Number, "Shares held now"),
+    // Read only to refuse what no policy covers, since a book written for `price` has them.
+    EXERCISE = Column::new("exercise", Kind::Word, "If present, european").unfilled().optional(&[]),
+    DIVIDEND_YIELD = Column::new("dividend_yield", Kind::RATE, "If present, 0").unfilled().optional(&[]),
+    DIVIDENDS = Column::new("dividends", Kind::Schedule, "If present, empty").unfilled().optional(&[]),
 }
 
 pub fn command() -> Command {
@@ -52,6 +56,18 @@ struct Hedging {
 
 impl Hedging {
     fn hedger(&self, row: &Row<'_>) -> Result<Hedger, Fault> {
+        let american =
+            row.is_written(EXERCISE) && row.word(EXERCISE, &EXERCISES)? == Exercise::American;
+        let uncovered = [
+            (EXERCISE, american),
+            (DIVIDEND_YIELD, row.optional(DIVIDEND_YIELD)?.is_some_and(|paid| paid != 0.0)),
+            (DIVIDENDS, row.is_written(DIVIDENDS)),
+        ];
+        if let Some(&(column, _)) = uncovered.iter().find(|(_, found)| *found) {
+            return Err(
+                row.fault(column, "a policy hedges only Europeans on a share that pays nothing")
+            );
+        }
         let read_if = |needed: bool, column| if needed { row.number(column) } else { Ok(0.0) };
         Ok(Hedger {
             option_type: row.word(TYPE, &OPTION_TYPES)?,

@@ -1,7 +1,7 @@
 //! `bsnn price`.
 
 use anyhow::{Context, Result};
-use bsnn::{Engine, Greeks, Heston};
+use bsnn::{Engine, Error, Greeks, Heston};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::contracts::{self, Terms};
@@ -113,6 +113,15 @@ impl Pricing {
         }
         Ok((terms, shares))
     }
+
+    /// Empty for an option that has no single boundary.
+    fn boundary_of(&self, option: bsnn::Row<'_>) -> Result<Value<'static>, Error> {
+        let (contract, market) = option?;
+        match self.engine.exercise_boundary(&contract, &market) {
+            Err(Error::NoSingleBoundary) => Ok(Value::Empty),
+            boundary => boundary.map(Value::Number),
+        }
+    }
 }
 
 impl Job for Pricing {
@@ -142,37 +151,33 @@ impl Job for Pricing {
             book[row].as_ref().map(|(terms, _)| terms.with(&dividends)).map_err(|error| *error)
         };
         self.engine.greeks_each((0..book.len()).map(option), |row, quote| {
-            let values = quote.map(|quote| {
+            let values = quote.and_then(|quote| {
                 let (greeks, shares) = (
                     quote.greeks.to_array(),
                     book[row].as_ref().map_or(0.0, |(_, shares)| *shares),
                 );
                 let positions =
                     greeks.into_iter().filter(|_| self.positions).map(move |greek| greek * shares);
-                let boundary = self.boundary.then(|| {
-                    option(row)
-                        .and_then(|(contract, market)| {
-                            self.engine.exercise_boundary(&contract, &market)
-                        })
-                        .map_or(Value::Empty, Value::Number)
-                });
-                greeks
+                let boundary = self.boundary.then(|| self.boundary_of(option(row))).transpose()?;
+                Ok(greeks
                     .into_iter()
                     .chain(positions)
                     .map(Value::Number)
                     .chain(boundary)
-                    .chain([quote.method.name().into()])
+                    .chain([quote.method.name().into()]))
             });
             answers.record(rows, row, values);
         });
         if self.sensitivities {
             let first = self.outputs().len() - Heston::NAMES.len();
             self.engine.heston_sensitivities_each((0..book.len()).map(option), |row, result| {
-                answers.set(
-                    row,
-                    first,
-                    result.iter().flat_map(|result| result.against.to_array()).map(Value::Number),
-                );
+                match result {
+                    Ok(result) => {
+                        answers.set(row, first, result.against.to_array().map(Value::Number))
+                    }
+                    Err(Error::NoHeston) => {}
+                    Err(error) => answers.fail(row, rows[row].refusal(error)),
+                }
             });
         }
     }

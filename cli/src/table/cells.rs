@@ -7,8 +7,16 @@ use super::dates::{DateOrder, DayCount, Moment};
 use super::numbers::{self, DecimalMark, Evidence, Number};
 use super::reader::{Record, used_fields};
 
-/// Whole numbers that a spreadsheet's dates of 2000 to 2100 turn into, and that no expiry has in years.
-const DATE_SERIALS: std::ops::Range<f64> = 36_526.0..73_051.0;
+/// Whether a number of years is more likely a date: a spreadsheet's serial number for one in this
+/// century, or YYMMDD, or YYYYMM.
+fn looks_like_date(years: f64) -> bool {
+    let digits = years as u32;
+    let [first, middle, last] = [digits / 10_000, digits / 100 % 100, digits % 100];
+    let six_digits = (10..100).contains(&first)
+        && ((1..=12).contains(&middle) && (1..=31).contains(&last)
+            || first == 20 && (1..=12).contains(&last));
+    (36_526..73_051).contains(&digits) || six_digits
+}
 
 /// Why a row has no answer.
 #[derive(Clone)]
@@ -152,6 +160,17 @@ impl<'a> Row<'a> {
             );
             return Err(Fault { cell: None, why, stops_run: false });
         }
+        // Leaving off empty dividends at the end is safe: had they shifted, they would be no number.
+        let is_last_and_missing = |source: &Source| {
+            source.column.kind == Kind::Schedule
+                && source.field == Some(fields.len())
+                && fields.len() + 1 == width
+        };
+        if fields.len() < width && !self.layout.sources.iter().any(is_last_and_missing) {
+            let why =
+                format!("the row has only {} cells where the header has {width}", fields.len());
+            return Err(Fault { cell: None, why, stops_run: false });
+        }
         Ok(())
     }
 
@@ -159,7 +178,7 @@ impl<'a> Row<'a> {
     pub(super) fn check(&self, column: usize) -> Result<(), Fault> {
         match self.layout.sources[column].column.kind {
             Kind::Word => Ok(()),
-            Kind::Schedule => self.dividends(column, &mut Vec::new()),
+            Kind::Schedule => self.dividends(column, None, &mut Vec::new()),
             Kind::Date => self.moment(column).map(drop),
             _ => self.optional(column).map(drop),
         }
@@ -209,8 +228,14 @@ impl<'a> Row<'a> {
         .map(Some)
     }
 
-    /// Appends the cash dividends.
-    pub fn dividends(&self, column: usize, into: &mut Vec<Dividend>) -> Result<(), Fault> {
+    /// Appends the cash dividends. One that is dated the day of the `expiry` column, with no time, is
+    /// no later than expiry.
+    pub fn dividends(
+        &self,
+        column: usize,
+        expiry: Option<usize>,
+        into: &mut Vec<Dividend>,
+    ) -> Result<(), Fault> {
         let cell = self.get(column);
         for pair in pairs(cell.text) {
             let (time, amount) = pair.ok_or_else(|| {
@@ -222,10 +247,16 @@ impl<'a> Row<'a> {
                     self.fault(column, "a cash dividend is an amount of money, not a percentage")
                 );
             }
-            into.push(Dividend {
-                time: self.years(Cell { text: time, ..cell })?,
-                amount: amount.value,
-            });
+            let when = Cell { text: time, ..cell };
+            let mut time = self.years(when)?;
+            if let Some(expiry) = expiry.filter(|_| self.layout.as_of.is_some())
+                && (0.0..1.0 / 360.0).contains(&(time - self.number(expiry)?))
+                && let (Some(day), Some(end)) = (self.date(when)?, self.date(self.get(expiry))?)
+                && day == end.day()
+            {
+                time = self.number(expiry)?;
+            }
+            into.push(Dividend { time, amount: amount.value });
         }
         Ok(())
     }
@@ -279,8 +310,13 @@ impl<'a> Row<'a> {
                 .map_err(|why| self.doubt(cell.column, why));
         }
         match number {
-            Ok(Number { value, .. }) if DATE_SERIALS.contains(&value) => Err(self.fault(cell.column, "this looks like a spreadsheet's serial number for a date: format the column as dates")),
-            Err(fault) if !fault.stops_run => Err(self.fault(cell.column, "neither years nor a date")),
+            Ok(Number { value, .. }) if looks_like_date(value) => Err(self.fault(
+                cell.column,
+                "this looks like a date saved as a number: write it as 2027-06-18",
+            )),
+            Err(fault) if !fault.stops_run => {
+                Err(self.fault(cell.column, "neither years nor a date"))
+            }
             number => number.map(|number| number.value),
         }
     }

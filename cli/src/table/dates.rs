@@ -70,6 +70,11 @@ impl Moment {
         Some(Self { date, time: Some(fields.to_time().ok()?), offset: fields.offset() })
     }
 
+    /// The date alone.
+    pub fn day(self) -> Self {
+        Self { time: None, offset: None, ..self }
+    }
+
     /// Years from `start`. A date with no time is taken at the same time of day as `start`.
     pub fn years_since(self, start: Self, day_count: DayCount) -> Result<f64, &'static str> {
         let start_time = start.time.unwrap_or_default();

@@ -185,6 +185,21 @@ fn hedge_trades_to_the_nearest_edge_or_not_at_all() {
     );
 }
 
+#[test]
+fn hedge_refuses_the_rows_of_a_book_that_no_policy_covers() {
+    let flags =
+        "--cost 0.1% --risk-aversion 0.1 --rebalance 0.004 --quantity=-1 --position 0 --vol 0.2";
+    let rows =
+        ["E,0,", "A,0,", "E,0.02,", "E,0,0.2:8"].map(|row| format!("C,100,100,0.5,0,{row}\n"));
+    let header = "type,spot,strike,expiry,rate,exercise,dividend_yield,dividends";
+    let run = bsnn(&format!("hedge - {flags}"), format!("{header}\n{}", rows.concat()));
+    let starts = ["ok", "column exercise", "column dividend_yield", "column dividends"];
+    assert!(
+        run.column("status").iter().zip(starts).all(|(status, start)| status.starts_with(start)),
+        "{run:?}"
+    );
+}
+
 const SELLER: &str = "--type call --vol 20% --cost 0.2% --risk-aversion 0.1";
 
 #[test]

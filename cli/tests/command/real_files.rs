@@ -125,6 +125,30 @@ fn a_bad_row_is_reported_and_kept_and_the_others_are_priced() {
 }
 
 #[test]
+fn a_short_row_fails_unless_only_its_dividends_are_left_off() {
+    assert_eq!(bsnn("price -", with_row("put,american,100,100,1,0.05,0,0.2")).code, 0);
+    let run =
+        bsnn("price -", "type,exercise,spot,strike,expiry,rate,vol,desk\nP,E,100,100,1,0.25,7%\n");
+    assert!(run.code == 1 && run.errors.contains("only 7 cells"), "{run:?}");
+}
+
+#[test]
+fn a_date_saved_as_a_number_is_not_read_as_years() {
+    for (expiry, code) in [("270618", 1), ("202706", 1), ("100000", 0)] {
+        let run = bsnn("price -", with_row(&format!("put,european,100,100,{expiry},0.05,0,0.2,")));
+        assert_eq!((run.code, run.errors.contains("looks like a date")), (code, code == 1));
+    }
+}
+
+#[test]
+fn a_dividend_on_the_day_of_expiry_counts_at_any_time_of_day() {
+    let file = with_row("put,european,100,100,2027-06-18T16:00,0.04,0,0.2,2027-06-18:5");
+    let [before, after] = ["15:59", "17:00"]
+        .map(|time| bsnn(&format!("price - --as-of 2027-01-04T{time}"), &file).numbers("price")[0]);
+    assert!(before > 7.0 && (before - after).abs() < 0.01, "{before} {after}");
+}
+
+#[test]
 fn text_that_a_spreadsheet_would_run_stays_text() {
     let rows = ["=1+1", "@cmd", "-2+3", "-2.5", "\"a,\"\"b\"\"\""]
         .map(|note| format!("{note},put,american,100,100,1,0.05,0,0.2,\n"))

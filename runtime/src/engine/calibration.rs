@@ -133,9 +133,7 @@ impl Engine {
         ensure(!fitted.is_empty(), Error::NoQuotes)?;
         let total_weight: f64 = fitted.iter().map(|target| target.observed.weight).sum();
 
-        let american = fitted
-            .iter()
-            .any(|target| target.query.american && target.query.option.may_exercise_early());
+        let american = fitted.iter().any(|target| target.query.may_exercise_early());
         let mut bounds = self.heston_box(american).map_or(LIMITS, |domain| domain.parameters());
         let mut fit = self.search(&fitted, start.unwrap_or_else(|| guess(&fitted)), &bounds)?;
         let pressed = fit.pinned.contains(&true) && bounds != LIMITS;
@@ -240,8 +238,7 @@ impl Engine {
             .enumerate()
             .filter(|(row, query)| {
                 let Vanilla { sign, expiry, rate, dividend_yield, .. } = query.option;
-                let on_grid = query.american
-                    && query.option.may_exercise_early()
+                let on_grid = query.may_exercise_early()
                     && query.dividends.is_empty()
                     && self.solver_use != SolverUse::Never;
                 let shares_a_solve = on_grid && self.heston_route(query, heston) == Route::Solver;

@@ -1,5 +1,6 @@
 //! Routes and derivatives under Heston.
 
+use super::answer::{Answer, Price};
 use super::batch::Queue;
 use super::pricing::{Row, checked};
 use super::query::{Contract, Market, Query};
@@ -48,10 +49,8 @@ impl Engine {
     }
 
     pub(super) fn heston_route(&self, query: &Query<'_>, heston: &Heston) -> Route {
-        let (option, american) = (
-            HestonOption::new(query.option, heston),
-            query.american && query.option.may_exercise_early(),
-        );
+        let (option, american) =
+            (HestonOption::new(query.option, heston), query.may_exercise_early());
         if query.dividends.is_empty()
             && self.heston_box(american).is_some_and(|domain| domain.contains(&option))
         {
@@ -137,7 +136,15 @@ impl Engine {
         wanted: Wanted,
     ) -> Result<solver::heston::Solved, Error> {
         ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
-        query.as_claim(|claim| solver::heston::solve(self.instructions, claim, heston, wanted))
+        let mut solved = query
+            .as_claim(|claim| solver::heston::solve(self.instructions, claim, heston, wanted))?;
+        // The European network's box is the wider one, and its price is a floor too.
+        let held = Query { american: false, ..*query };
+        if matches!(self.heston_route(&held, heston), Route::Heston { .. }) {
+            let Price(floor) = Price::heston_one(self, false, &held.heston_inputs());
+            solved.greeks.price = solved.greeks.price.max(floor);
+        }
+        Ok(solved)
     }
 
     /// The finite-difference solver's Greeks at many spots from one solve, at `refinement` times its

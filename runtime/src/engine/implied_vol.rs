@@ -120,7 +120,7 @@ impl Engine {
         ensure(price.is_finite(), Error::InvalidPrice)?;
         let option = &query.option;
         let dividends = query.dividends;
-        let early = query.american && option.may_exercise_early();
+        let early = query.may_exercise_early();
         let network =
             match self.network(if query.american { Family::American } else { Family::European }) {
                 Some(Problem::European(domain)) => Some(domain.vol),

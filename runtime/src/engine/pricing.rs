@@ -41,7 +41,7 @@ impl Engine {
         quotes
     }
 
-    /// [`Engine::price_batch`] for rows in any layout, with no allocation. `emit` gets each row's
+    /// [`Engine::price_batch`] for rows in any layout. Only the solvers allocate. `emit` gets each row's
     /// index and result once, in no particular order.
     #[inline]
     pub fn price_each<'a>(

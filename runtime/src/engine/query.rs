@@ -141,6 +141,12 @@ impl<'a> Query<'a> {
         })
     }
 
+    /// Whether, cash dividends apart, it may be worth more than the European.
+    #[inline(always)]
+    pub fn may_exercise_early(&self) -> bool {
+        self.american & self.option.may_exercise_early()
+    }
+
     /// The inputs of a Heston formula; zeros for a query under Black-Scholes.
     #[inline(always)]
     pub fn heston_inputs(&self) -> [f64; 11] {

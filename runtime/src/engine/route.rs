@@ -2,7 +2,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::answer::{Answer, Price};
+use super::answer::Answer;
 use super::query::{Method, Query};
 use super::{Engine, SolverUse};
 use crate::error::{Error, ensure};
@@ -59,7 +59,7 @@ impl Engine {
         }
         // Calls, puts and exercise styles come in any order, so these tests are combined without branches.
         let option = &query.option;
-        let early = query.american & option.may_exercise_early();
+        let early = query.may_exercise_early();
         let american = matches!(self.network(Family::American), Some(Problem::American(domain)) if American::covers(domain, option));
         let european = matches!(self.network(Family::European), Some(Problem::European(domain)) if !query.american & European::covers(domain, option));
         let variance = option.vol * option.vol * option.expiry;
@@ -114,14 +114,7 @@ impl Engine {
             Route::ExtremeBlack => (solver::european(&query.option), Method::Exact),
             _ if let Some(heston) = query.heston => {
                 let wanted = if A::NEEDS_GREEKS { Wanted::Greeks } else { Wanted::Price };
-                let mut greeks = self.solve_heston(query, heston, wanted)?.greeks;
-                // The European network's box is the wider one, and its price is a floor too.
-                let held = Query { american: false, ..*query };
-                if matches!(self.heston_route(&held, heston), Route::Heston { .. }) {
-                    greeks.price =
-                        greeks.price.max(Price::heston_one(self, false, &held.heston_inputs()).0);
-                }
-                (greeks, Method::Solver)
+                (self.solve_heston(query, heston, wanted)?.greeks, Method::Solver)
             }
             _ => {
                 ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
@@ -151,8 +144,7 @@ pub(super) fn is_uncertain(query: &Query<'_>, variance: f64) -> bool {
 fn scalar_route(query: &Query<'_>) -> Route {
     let option = &query.option;
     let variance = option.vol * option.vol * option.expiry;
-    let has_formula =
-        query.dividends.is_empty() && !(query.american && option.may_exercise_early());
+    let has_formula = query.dividends.is_empty() && !query.may_exercise_early();
     match has_formula {
         true if variance >= f64::MIN_POSITIVE && option.spot > 0.0 && option.strike > 0.0 => {
             Route::ExtremeBlack

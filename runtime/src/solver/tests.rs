@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::number::Heston;
 
 fn config(cases: u32) -> ProptestConfig {
     ProptestConfig {
@@ -40,6 +41,63 @@ proptest! {
         if put.may_exercise_early() {
             let found = log_boundary(Instructions::best(), &put);
             prop_assert!(found.is_some_and(|found| found < log_boundary_at_expiry(rate, dividend_yield)), "{found:?} for {put:?}");
+        }
+    }
+}
+
+/// The lattice, and Heston's grid with no vol of vol, at spots that cross a put's boundary of 0.809.
+#[test]
+fn greeks_on_a_grid_stay_near_the_true_ones_across_the_exercise_boundary() {
+    let (instructions, constant) =
+        (Instructions::best(), Heston::from_array([0.04, 1.0, 0.04, 0.0, 0.0]));
+    for spot in (0..16).map(|step| 0.8 + 0.002 * f64::from(step)) {
+        let option = Vanilla {
+            sign: -1.0,
+            spot,
+            strike: 1.0,
+            expiry: 1.0,
+            rate: 0.05,
+            dividend_yield: 0.0,
+            vol: 0.2,
+        };
+        let claim = Claim { option, american: true, dividends: &[] };
+        let exact = solve(instructions, &claim, true).unwrap();
+        for found in [
+            lattice::value(instructions, &claim, true, 1.0).unwrap(),
+            heston::solve(instructions, &claim, &constant, heston::Wanted::Greeks).unwrap().greeks,
+        ] {
+            assert!(
+                (found.rho - exact.rho).abs() < 0.03 && (found.theta - exact.theta).abs() < 2e-3,
+                "{found:?} against {exact:?} at {spot}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_large_dividend_under_heston_is_priced_right_or_refused() {
+    let (instructions, constant) =
+        (Instructions::best(), Heston::from_array([0.0225, 1.0, 0.0225, 0.0, 0.0]));
+    for (amount, priced) in [(0.05, true), (0.2, true), (0.4, true), (0.9, false)] {
+        let option = Vanilla {
+            sign: -1.0,
+            spot: 1.0,
+            strike: 1.0 - amount,
+            expiry: 0.1,
+            rate: 0.04,
+            dividend_yield: 0.0,
+            vol: 0.15,
+        };
+        let claim =
+            Claim { option, american: false, dividends: &[Dividend { time: 0.05, amount }] };
+        let exact = solve(instructions, &claim, false).unwrap().price;
+        match heston::solve(instructions, &claim, &constant, heston::Wanted::Price) {
+            Ok(found) => assert!(
+                priced && (found.greeks.price - exact).abs() < 2e-5,
+                "{} against {exact}",
+                found.greeks.price
+            ),
+            Err(error) => assert!(!priced && error == Error::BeyondHestonLimits),
         }
     }
 }

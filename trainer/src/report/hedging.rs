@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bsnn::Hedger;
 use bsnn::backtest::Strategy;
-use bsnn::family::hedging::Exposure;
+use bsnn::family::hedging::{Exposure, Risk};
 
 use super::Figure;
 use super::plot::{self, Axes, Curve, spaced};
@@ -43,9 +43,13 @@ pub fn figures(audit: &HedgingAudit) -> Result<Vec<Figure>> {
         risks.push(format!("{} {:.4}{margin}", strategy.name(), risk.value));
     }
     let Hedger { quantity, option_type, strike, expiry, cost, rebalance, .. } = hedger;
+    let measure = match domain.risk {
+        Risk::Entropic => "Entropic risk".into(),
+        Risk::MeanVariance => "Mean-variance risk".into(),
+        Risk::ExpectedShortfall { level } => format!("Expected shortfall at {level}"),
+    };
     let caption = format!(
-        "{PATHS} fresh paths for {quantity} × {option_type:?} at strike {strike}, {expiry:.3} years, cost {cost:.4}, trades every {rebalance:.4} years. Risk ({:?}): {}.",
-        domain.risk,
+        "{PATHS} fresh paths for {quantity} × {option_type:?} at strike {strike}, {expiry:.3} years, cost {cost:.4}, trades every {rebalance:.4} years. {measure}: {}.",
         risks.join("; "),
     );
     let mut figures = vec![Figure::new(

@@ -143,9 +143,15 @@ pub fn lines(axes: Axes<'_>, curves: &[Curve]) -> Result<String> {
             }
         }
         if curves.iter().any(|curve| !curve.label.is_empty()) {
+            // The legend goes above whichever end of the first curve is lower.
+            let ends = curves[0].points.first().zip(curves[0].points.last());
+            let corner = match ends {
+                Some((first, last)) if first.1 > last.1 => SeriesLabelPosition::UpperRight,
+                _ => SeriesLabelPosition::UpperLeft,
+            };
             chart
                 .configure_series_labels()
-                .position(SeriesLabelPosition::UpperMiddle)
+                .position(corner)
                 .label_font(FONT)
                 .background_style(WHITE.mix(0.8))
                 .draw()?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Exposure, NOMINAL_AVERSION, ScaledExposure};
 use crate::error::{Error, ensure};
 use crate::family::{Range, is_call_or_put};
-use crate::number::{Heston, Real};
+use crate::number::Real;
 
 const SPOTS: Range = Range::new(0.0, 1e150);
 const STRIKES: Range = Range::new(1e-150, 1e150);
@@ -46,14 +46,6 @@ pub struct VarianceProcess {
     pub vol_of_vol: f64,
     /// ρ.
     pub correlation: f64,
-}
-
-impl VarianceProcess {
-    /// Heston's model, starting from this variance.
-    pub fn starting_at(self, variance: f64) -> Heston {
-        let Self { mean_reversion, long_variance, vol_of_vol, correlation } = self;
-        Heston { variance, mean_reversion, long_variance, vol_of_vol, correlation }
-    }
 }
 
 /// The positions and markets that a hedging policy covers, and what it was trained to minimise.

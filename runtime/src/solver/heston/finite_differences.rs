@@ -22,8 +22,12 @@ const WILD: f64 = 4.0;
 const MAX_DEVIATION: f64 = 5.0;
 const MAX_GROWTH: f64 = 5.0;
 const MAX_WILDNESS: f64 = 100.0;
-/// The relative size of the bumps for the rhos and the parameters. They reuse the grid.
-const BUMP: f64 = 1e-5;
+/// Cash dividends move the payoff's kink off the nodes that crowd around it. Past the first of these
+/// many deviations the grid must be twice as fine, and past the second that no longer helps.
+const DROPS: (f64, f64) = (2.0, 12.0);
+/// The relative size of the bumps for the rhos and the parameters. They reuse the grid, and are wide
+/// enough to average over nodes that enter or leave the exercise region.
+const BUMP: f64 = 2e-3;
 
 /// At one spot: the price, delta, gamma, the derivative against the variance, and theta.
 type Reading = [f64; 5];
@@ -43,26 +47,28 @@ pub fn strip(
         (claim.option, option.total_variance().sqrt());
     let growth = rate.abs().max(dividend_yield.abs()) * expiry;
     let wildness = (heston.vol_of_vol * option.persistence() * expiry).max(growth) / deviation;
+    let (low, high) =
+        spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
+    let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
+    let lowest = (low - paid).max(0.1 * low);
+    let drop = (low / lowest).ln() / deviation;
     ensure(
         deviation <= MAX_DEVIATION
             && growth <= MAX_GROWTH
             && wildness <= MAX_WILDNESS
+            && drop <= DROPS.1
             && deviation > 1e-6,
         Error::BeyondHestonLimits,
     )?;
 
-    let (low, high) =
-        spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
-    let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
     let steps = STEPS * if claim.american { (1.0 + 10.0 * growth).sqrt() } else { 1.0 };
     let solve = |grid: &Grid, option: &HestonOption<f64>, cells| {
         roll_back(instructions, grid, option, claim, (steps, cells), spots)
     };
-    let refinement = if wildness > WILD { 2 * refinement } else { refinement };
+    let refinement = if wildness > WILD || drop > DROPS.0 { 2 * refinement } else { refinement };
     let (cells, carried) = (CELLS * refinement, ((rate - dividend_yield) * expiry).exp());
-    let [coarse_grid, fine_grid] = [cells, 2 * cells].map(|cells| {
-        Grid::new(&option, (carried * (low - paid).max(0.1 * low), carried * high), cells)
-    });
+    let [coarse_grid, fine_grid] = [cells, 2 * cells]
+        .map(|cells| Grid::new(&option, (carried * lowest, carried * high), cells));
     let (coarse, fine) =
         (solve(&coarse_grid, &option, cells), solve(&fine_grid, &option, 2 * cells));
     // The coarse grid with the fine one's steps tells the error in time from that in space.
@@ -75,16 +81,17 @@ pub fn strip(
         Wanted::Greeks => &[4, 5],
         Wanted::Sensitivities => &[7, 8, 9, 10],
     };
+    // Near an exercise boundary the coarse grid is too rough for them.
+    let (grid, cells) =
+        if claim.american { (&fine_grid, 2 * cells) } else { (&coarse_grid, cells) };
+    let base = if claim.american { &fine } else { &coarse };
     let mut derivatives = vec![[0.0; 11]; spots.len()];
     for &input in bumped {
-        let mut moved = option.to_array();
-        moved[input] += BUMP * deviation;
-        for ((derivatives, moved), base) in derivatives
-            .iter_mut()
-            .zip(solve(&coarse_grid, &HestonOption::from_array(moved), cells))
-            .zip(&coarse)
-        {
-            derivatives[input] = (moved[0] - base[0]) / (BUMP * deviation);
+        let (mut moved, bump) = (option.to_array(), BUMP * deviation.min(1.0) / expiry.max(1.0));
+        moved[input] += bump;
+        let moved = solve(grid, &HestonOption::from_array(moved), cells);
+        for ((derivatives, moved), base) in derivatives.iter_mut().zip(moved).zip(base) {
+            derivatives[input] = (moved[0] - base[0]) / bump;
         }
     }
     let solved = |index: usize| {
@@ -131,8 +138,10 @@ fn roll_back(
         (option.terms, &grid.spots.nodes, grid.variances.nodes.len());
     let payoff = |spot: f64| (sign * (spot - strike)).max(0.0);
     let floor = |spot: f64| if claim.american { sign * (spot - strike) } else { f64::NEG_INFINITY };
+    // The nodes drift at the claim's own carry, so that bumping a rate does not move them.
+    let drift = claim.option.rate - claim.option.dividend_yield;
     // What a node's spot at expiry is multiplied by to give its spot at an earlier time.
-    let shrink = |time: f64| ((dividend_yield - rate) * (expiry - time)).exp();
+    let shrink = |time: f64| (-drift * (expiry - time)).exp();
     let floors = |shrink: f64| nodes.iter().map(|&node| floor(node * shrink)).collect::<Vec<_>>();
     let mut state = State::new(
         nodes.iter().flat_map(|&spot| std::iter::repeat_n(payoff(spot), width)).collect(),
@@ -146,7 +155,7 @@ fn roll_back(
         )
     };
 
-    let operator = Operator::new(grid, option, 0.0);
+    let operator = Operator::new(grid, option, rate - dividend_yield - drift);
     let (mut end, mut at_zero) = (expiry, payoff(0.0));
     for &Dividend { time, amount } in
         claim.dividends.iter().rev().chain([&Dividend { time: 0.0, amount: 0.0 }])

@@ -53,7 +53,9 @@ pub fn solve(
     let floor =
         if plain { super::deterministic(&Claim { american: false, ..*claim }).price } else { 0.0 };
     solved.greeks.price = solved.greeks.price.min(claim.ceiling()).max(floor);
-    if plain {
+    if plain && claim.american {
+        solved.greeks = solved.greeks.within_american_bounds(option);
+    } else if plain {
         solved.greeks = solved.greeks.within_bounds(option);
     }
     Ok(solved)

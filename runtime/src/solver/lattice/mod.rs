@@ -59,11 +59,11 @@ pub fn value(
 
     let resolution = resolution(claim) * refinement;
     let mut stages = plan::stages(&scaled, resolution);
-    let mut base = roll(&stages, scaled.option);
-    let mut price = base;
+    let (mut price, theta) = roll(&stages, scaled.option);
+    let mut base = price;
     if claim.american {
         stages = plan::stages(&scaled, 0.5 * resolution);
-        base = roll(&stages, scaled.option);
+        base = roll(&stages, scaled.option).0;
         price.value += (price.value - base.value) / 3.0;
         let payoff = scaled.option.exercise_value();
         if payoff > 0.0 && price.value <= payoff + 1e-12 * scaled.option.strike.max(1.0) {
@@ -76,16 +76,19 @@ pub fn value(
         gamma: price.second() / unit,
         ..Greeks::default()
     };
-    greeks.theta = option.theta_from_equation(greeks.price, greeks.delta, greeks.gamma);
+    // The equation is the more precise, but fails within a cell of an exercise boundary.
+    greeks.theta = if claim.american {
+        unit * theta
+    } else {
+        option.theta_from_equation(greeks.price, greeks.delta, greeks.gamma)
+    };
     if sensitivities {
         let derivative = |bumped: Vanilla<f64>, size: f64| {
-            unit * (roll(&stages, bumped).value - base.value) / size
+            unit * (roll(&stages, bumped).0.value - base.value) / size
         };
         let shift = BUMP * option.deviation().clamp(1e-4, 1.0) / option.expiry;
-        greeks.vega = derivative(
-            Vanilla { vol: option.vol * (1.0 + BUMP), ..scaled.option },
-            option.vol * BUMP,
-        );
+        let widening = option.vol * BUMP / option.deviation().clamp(1e-3, 1.0);
+        greeks.vega = derivative(Vanilla { vol: option.vol + widening, ..scaled.option }, widening);
         greeks.rho = derivative(Vanilla { rate: option.rate + shift, ..scaled.option }, shift);
         greeks.dividend_rho = derivative(
             Vanilla { dividend_yield: option.dividend_yield + shift, ..scaled.option },
@@ -95,21 +98,23 @@ pub fn value(
     Ok(greeks)
 }
 
-/// Today's value, with its first two derivatives against the spot.
+/// Today's value, with its first two derivatives against the spot; and its change per year over the
+/// first time step.
 fn roll_back(
     instructions: Instructions,
     stages: &[Stage],
     option: &Vanilla<f64>,
     american: bool,
-) -> Jet<f64, 1, 1> {
+) -> (Jet<f64, 1, 1>, f64) {
     // What stopping at a spot pays. A European's holder cannot stop.
     let stopping =
         |spot: f64| if american { option.sign * (spot - option.strike) } else { f64::NEG_INFINITY };
     let payoff = |spot: f64| (option.sign * (spot - option.strike)).max(0.0);
     let mut later: Option<Curve> = None;
-    let mut at_zero = payoff(0.0);
+    let (mut at_zero, mut one_step_on) = (payoff(0.0), Vec::new());
     for stage in stages.iter().rev() {
-        let values = dispatch!(instructions, _simd => {
+        let values;
+        [values, one_step_on] = dispatch!(instructions, _simd => {
             let mut cell = 0;
             let at_end = project(stage, #[inline(always)] |spot| {
                 let after = (spot - stage.dividend).max(0.0);
@@ -122,7 +127,12 @@ fn roll_back(
         let drift_back = ((option.dividend_yield - option.rate) * stage.duration).exp();
         later = Some(Curve::new(&stage.spots, drift_back, &values, at_zero));
     }
-    later.expect("every plan has a stage").at(Jet::variable(option.spot, 0), option.spot, &mut 0)
+    let (first, spot) = (&stages[0], option.spot);
+    let today = later.expect("every plan has a stage").at(Jet::variable(spot, 0), spot, &mut 0);
+    let step = first.duration / first.steps as f64;
+    let drift_back = ((option.dividend_yield - option.rate) * (first.duration - step)).exp();
+    let next = Curve::new(&first.spots, drift_back, &one_step_on, at_zero).at(spot, spot, &mut 0);
+    (today, (next - today.value) / step)
 }
 
 /// One instruction, where `f64::max` spends three on NaN.
@@ -131,14 +141,14 @@ fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
 }
 
-/// Takes values from a stage's end to its start.
+/// Takes values from a stage's end to its start, and to one step short of that.
 #[inline(always)]
 fn step_back(
     stage: &Stage,
     option: &Vanilla<f64>,
     american: bool,
     mut values: Vec<f64>,
-) -> Vec<f64> {
+) -> [Vec<f64>; 2] {
     let step = stage.duration / stage.steps as f64;
     let discount = (-option.rate * step).exp();
     // These make the spot a martingale on the drifting grid, and give its logarithm the right mean.
@@ -168,5 +178,5 @@ fn step_back(
         }
         std::mem::swap(&mut values, &mut next);
     }
-    values
+    [values, next]
 }
