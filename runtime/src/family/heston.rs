@@ -47,6 +47,10 @@ pub struct HestonBox {
     /// few hardest markets to the solver.
     #[serde(default = "any_wildness")]
     pub wildness: Range,
+    /// For Americans, wildness² × the rate that exercise earns ÷ θ. Where it is large, most of the premium
+    /// is earned while the variance is next to zero, where the price has a kink that a network misses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exercise_wildness: Option<Range>,
 }
 
 fn any_wildness() -> Range {
@@ -63,8 +67,14 @@ impl HestonBox {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn contains<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
         let Vanilla { spot, strike, expiry, rate, dividend_yield, .. } = option.terms;
+        let wildness = option.wildness();
+        let mut tame = self.wildness.contains(wildness);
+        if let Some(range) = self.exercise_wildness {
+            let earned = option.terms.as_put().rate;
+            tame = tame & range.contains(wildness * wildness * earned / option.long_variance);
+        }
         self.deviations.forgiving().contains((spot / strike).ln() / option.total_variance().sqrt())
-            & self.wildness.contains(option.wildness())
+            & tame
             & self.expiry.contains(expiry)
             & self.rate.contains(rate)
             & self.dividend_yield.contains(dividend_yield)
@@ -119,9 +129,14 @@ impl HestonBox {
         self.mean_reversion.check("mean_reversion", Range::new(0.0, 50.0))?;
         self.long_variance.check("long_variance", Range::new(1e-4, 4.0))?;
         self.vol_of_vol.check("vol_of_vol", Range::new(0.01, 5.0))?;
-        self.wildness.check("wildness", any_wildness())?;
-        if self.wildness.low > 0.0 || self.wildness.high < 0.1 {
-            return Err("box.wildness must run from 0 to at least 0.1".into());
+        for (name, range) in
+            [("wildness", Some(self.wildness)), ("exercise_wildness", self.exercise_wildness)]
+        {
+            let range = range.unwrap_or_else(any_wildness);
+            range.check(name, any_wildness())?;
+            if range.low > 0.0 || range.high < 0.1 {
+                return Err(format!("box.{name} must run from 0 to at least 0.1"));
+            }
         }
         self.correlation.check("correlation", Range::new(-0.999, 0.999))
     }

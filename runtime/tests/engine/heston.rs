@@ -168,6 +168,13 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
         assert_eq!(methods(1.3, spot), [Method::Network, Method::Solver]);
         assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
     }
+    // Only the put earns the rate by exercise.
+    let methods = [Put, Call].map(|option_type| {
+        let case =
+            american(option_type, [100.0, 100.0, 1.0, 0.1, 0.01], [0.04, 1.0, 0.02, 0.9, -0.5]);
+        case.quote(&ENGINE).unwrap().method
+    });
+    assert_eq!(methods, [Method::Solver, Method::Network]);
 }
 
 #[test]
