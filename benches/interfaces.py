@@ -95,12 +95,14 @@ def main() -> None:
         )
     )
     print(
-        f"one scalar call: {1e9 * scalar:.0f} ns\n{'rows':>9} {'C':>9} {'Python':>9} {'all cores':>9}   (ns a row)"
+        f"one scalar call: {1e9 * scalar:.0f} ns\n{'rows':>9} {'C':>9} {'C, sorted':>9} {'Python':>9} {'all cores':>9}   (ns a row)"
     )
     for count in (1, 7, 1_000, 1_000_000):
         book = draw(count)
+        order = np.lexsort((book["spot"] / book["strike"], book["type"]))
         calls = (
             c_batch(book),
+            c_batch({name: np.broadcast_to(book[name], count)[order] for name in book}),
             functools.partial(engine.price, **book),
             functools.partial(bsnn.price, **book),
         )

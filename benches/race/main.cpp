@@ -22,6 +22,8 @@ Rows where(const bsnn_engine* engine, const Rows& rows, Test test) {
   return kept;
 }
 
+bool by_network(const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NETWORK; }
+
 void race_american(const bsnn_engine* engine, const Rows& rows) {
   const auto scheme = [](Scheme scheme) { return [scheme](const Row& row) { return quantlib::american(row, scheme); }; };
   Heat mixed("Americans, against QuantLib's high-precision scheme", engine, rows, prices_of(first(rows, 600), scheme(Scheme::high_precision)));
@@ -32,7 +34,7 @@ void race_american(const bsnn_engine* engine, const Rows& rows) {
   mixed.single_calls_with_solver();
   mixed.latency();
 
-  const Rows held = where(engine, rows, [](const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NETWORK && quote.gamma > 0; });
+  const Rows held = where(engine, rows, [](const bsnn_quote& quote) { return by_network(quote) && quote.gamma > 0; });
   Heat hardest("Those that need both the boundary and the premium", engine, held, prices_of(first(held, 300), scheme(Scheme::high_precision)));
   hardest.peer("QdFpAmericanEngine, fast", scheme(Scheme::fast));
   hardest.single_calls();
@@ -61,11 +63,19 @@ void race_heston(const bsnn_engine* engine, const Rows& rows) {
   heat.single_calls();
   heat.batch_calls();
   heat.single_calls_with_solver();
+
+  const Rows inside = where(engine, rows, by_network);
+  Heat tame("The " + std::to_string(inside.size()) + " of those " + std::to_string(rows.size()) + " that the network prices", engine, inside, prices_of(first(inside, 600), nodes(0)));
+  tame.peer("AnalyticHestonEngine, 32 nodes", nodes(32));
+  tame.single_calls();
+  tame.batch_calls();
 }
 
 void race_heston_american(const bsnn_engine* engine, const Rows& drawn) {
   // One row on the grid takes as long as ten thousand on the network, so the two are timed apart.
-  const Rows rows = where(engine, drawn, [](const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NETWORK; });
+  Rows rows = where(engine, drawn, by_network);
+  // QuantLib's variance grid may not reach a variance far above its long-run level, so such rows go last.
+  std::stable_partition(rows.begin(), rows.end(), [](const Row& row) { return row.heston->variance < 1.5 * row.heston->long_variance; });
   // QuantLib's finest grids take minutes and still misprice some rows, so bsnn's solver is the judge.
   bsnn_engine* solver = nullptr;
   bsnn_engine_with_solver(engine, BSNN_SOLVER_ALWAYS, &solver);

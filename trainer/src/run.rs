@@ -60,8 +60,9 @@ pub fn train(
         files::replace(&report, page.as_bytes())?;
         anyhow::bail!("{miss} (see {})", report.display());
     }
-    files::replace(&destination.file("onnx"), &file)?;
+    // The model goes last, so that a full disk fails the run with the earlier one in place.
     files::replace(&destination.file("html"), page.as_bytes())?;
+    files::replace(&destination.file("onnx"), &file)?;
     std::fs::remove_file(&checkpoint)?;
     Ok(model)
 }

@@ -154,7 +154,7 @@ fn a_write_that_is_cut_short_leaves_the_earlier_model() {
             if killed {
                 output.status.code().is_none()
             } else {
-                errors(&output).contains("model.onnx")
+                errors(&output).contains("cannot write")
             },
             "{output:?}"
         );

@@ -52,7 +52,7 @@ impl Engine {
         let (option, american) =
             (HestonOption::new(query.option, heston), query.may_exercise_early());
         if query.dividends.is_empty()
-            && self.heston_box(american).is_some_and(|domain| domain.contains(&option))
+            && self.heston_box(american).is_some_and(|domain| domain.admits(&option))
         {
             Route::Heston { american }
         } else if is_uncertain(query, option.total_variance()) {

@@ -66,6 +66,29 @@ impl HestonBox {
     /// Whether the option is inside.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn contains<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
+        let distance =
+            (option.terms.spot / option.terms.strike).ln() / option.total_variance().sqrt();
+        self.deviations.forgiving().contains(distance) & self.contains_at_some_spot(option)
+    }
+
+    /// [`HestonBox::contains`], sparing most options its exponential and logarithm. It uses
+    /// ln²(S/K) ≤ (S − K)²/SK, and that the persistence lies between 1/(1 + κτ) and 1/(1 + κτ/2).
+    #[inline(always)]
+    pub fn admits(&self, option: &HestonOption<f64>) -> bool {
+        let (Vanilla { spot, strike, expiry, .. }, excess) =
+            (option.terms, option.variance - option.long_variance);
+        let decay = option.mean_reversion * expiry * if excess > 0.0 { 1.0 } else { 0.5 };
+        let least_variance = expiry * (option.long_variance + excess / (1.0 + decay));
+        let reach = self.deviations.high.min(-self.deviations.low).max(0.0);
+        if (spot - strike).powi(2) < reach * reach * least_variance * spot * strike {
+            self.contains_at_some_spot(option)
+        } else {
+            self.contains(option)
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn contains_at_some_spot<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
         let Vanilla { spot, strike, expiry, rate, dividend_yield, .. } = option.terms;
         let wildness = option.wildness();
         let mut tame = self.wildness.contains(wildness);
@@ -73,9 +96,7 @@ impl HestonBox {
             let earned = option.terms.as_put().rate;
             tame = tame & range.contains(wildness * wildness * earned / option.long_variance);
         }
-        self.deviations.forgiving().contains((spot / strike).ln() / option.total_variance().sqrt())
-            & tame
-            & self.expiry.contains(expiry)
+        tame & self.expiry.contains(expiry)
             & self.rate.contains(rate)
             & self.dividend_yield.contains(dividend_yield)
             & self.variance.forgiving().contains(option.variance)

@@ -219,6 +219,14 @@ proptest! {
     }
 
     #[test]
+    fn the_quick_test_of_the_box_agrees_with_the_full_one(place in prop::array::uniform10(0.0..1.0f64), stretch in 0.5..3.0f64) {
+        let bsnn::family::Problem::HestonEuropean(domain) = *ENGINE.model(Family::HestonEuropean).unwrap().problem() else { panic!() };
+        let mut option = domain.option_at(place);
+        option.terms.spot = 100.0 * (option.terms.spot / 100.0).powf(stretch);
+        prop_assert_eq!(domain.admits(&option), domain.contains(&option));
+    }
+
+    #[test]
     fn the_european_network_is_as_near_the_integral_as_its_certificate_says(case in in_heston_box()) {
         let case = case.european();
         prop_assert!((case.price() - solved(&case)).abs() <= certified(Family::HestonEuropean) * case.size());

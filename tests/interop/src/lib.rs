@@ -1,6 +1,9 @@
 //! Other ONNX engines, running bsnn's model files with no bsnn code.
 
+use std::sync::LazyLock;
+
 use anyhow::{Context, Result};
+use ort::environment::Environment;
 use ort::session::Session;
 use ort::value::TensorRef;
 use tract_onnx::prelude::*;
@@ -47,13 +50,17 @@ pub struct OnnxRuntime {
 impl OnnxRuntime {
     /// Loads a file, with the library that `ORT_DYLIB_PATH` names.
     pub fn new(file: &[u8]) -> Result<Self> {
-        let library = std::env::var("ORT_DYLIB_PATH")
-            .context("set ORT_DYLIB_PATH=$(tests/interop/install-onnxruntime)")?;
-        let environment = ort::init_from(library)?.with_telemetry(false).build()?;
-        let session = Session::builder(&environment)?
-            .with_intra_threads(1)
-            .map_err(ort::Error::<()>::from)?
-            .commit_from_memory(file)?;
+        // A process may have only one.
+        static ENVIRONMENT: LazyLock<Result<Environment>> = LazyLock::new(|| {
+            let library = std::env::var("ORT_DYLIB_PATH")
+                .context("set ORT_DYLIB_PATH=$(tests/interop/install-onnxruntime)")?;
+            Ok(ort::init_from(library)?.with_telemetry(false).build()?)
+        });
+        let session =
+            Session::builder(ENVIRONMENT.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))?)?
+                .with_intra_threads(1)
+                .map_err(ort::Error::<()>::from)?
+                .commit_from_memory(file)?;
         Ok(Self {
             inputs: session.inputs().iter().map(|input| input.name().to_owned()).collect(),
             session,

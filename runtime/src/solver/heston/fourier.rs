@@ -31,12 +31,23 @@ const BUMP: f64 = 1e-5;
 /// and the derivatives against the five parameters.
 type Integrals = [f64; 9];
 
+/// The square root without the trigonometry of `Complex64::sqrt`, which is several times slower.
+fn principal_root(z: Complex64) -> Complex64 {
+    let larger = (0.5 * (z.norm() + z.re.abs())).sqrt();
+    let smaller = if larger > 0.0 { 0.5 * z.im / larger } else { 0.0 };
+    if z.re >= 0.0 {
+        Complex64::new(larger, smaller)
+    } else {
+        Complex64::new(smaller.abs(), larger.copysign(z.im))
+    }
+}
+
 /// ln φ as A + v·B, and B's derivative against expiry.
 fn exponent(heston: &Heston, expiry: f64, u: Complex64) -> [Complex64; 3] {
     let Heston { mean_reversion, long_variance, vol_of_vol, correlation, .. } = *heston;
     let (q, xi_squared) = (u * u + 0.25, vol_of_vol * vol_of_vol);
     let beta = mean_reversion - correlation * vol_of_vol * (0.5 + Complex64::I * u);
-    let root = (beta * beta + xi_squared * q).sqrt();
+    let root = principal_root(beta * beta + xi_squared * q);
     // (e^−Dτ − 1)/2D, and below ln(1 + w)/w: series keep the digits where the arguments vanish.
     let decay = -root * expiry;
     let y = if decay.l1_norm() < 1e-3 {
