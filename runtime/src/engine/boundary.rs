@@ -39,7 +39,9 @@ impl Engine {
                 solver::log_boundary(self.instructions, &put).ok_or(Error::BeyondSolverLimits)?
             }
         };
-        Ok(contract.strike * (-option.sign * log_boundary).exp())
+        // The ratio to the strike can overflow, and zero times that is not a number.
+        let ratio = (-option.sign * log_boundary).exp();
+        Ok(if contract.strike == 0.0 { 0.0 } else { contract.strike * ratio })
     }
 
     #[inline(never)]

@@ -83,6 +83,13 @@ proptest! {
 }
 
 #[test]
+fn a_zero_strike_has_a_zero_boundary_even_if_exercise_gains_next_to_nothing() {
+    let case = Case::american(OptionType::Call, [100.0, 0.0, 1e-108, 0.08, 5e-324, 3e-7]);
+    let (contract, market) = case.row();
+    assert_eq!(ENGINE.exercise_boundary(&contract, &market), Ok(0.0));
+}
+
+#[test]
 fn an_error_names_the_input_at_fault() {
     let good = Case::american(OptionType::Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
     for (case, error, name) in [
