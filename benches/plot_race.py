@@ -27,7 +27,7 @@ def main() -> None:
             offset = (-8, -14) if "batch" in name else (-8, 7) if ours else (-50, 7)
             axes.annotate(label, point, xytext=offset, textcoords="offset points", fontsize=9)
         axes.set(title=title, xlabel="ns a price", xscale="log", yscale="log")
-        axes.set(xlim=(50, 2e6), ylim=(1e-7, 1e-3))
+        axes.set(xlim=(50, 2e6), ylim=(1e-9, 1e-3))
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("rms error ÷ max(spot, strike)")
     figure.savefig(sys.argv[1], metadata={"Date": None})

@@ -13,6 +13,7 @@ import bsnn
 import fastvol
 import numpy as np
 import qox
+import torch
 from interfaces import best_seconds, draw
 
 ROWS = 2_000
@@ -47,12 +48,13 @@ def main() -> None:
     truth = bsnn.Engine(solver="always").price(**book)
     columns = [book["spot"], book["strike"], book["type"] == "call"]
     columns += [book[name] for name in ("expiry", "vol", "rate", "dividend_yield")]
+    columns = [torch.from_numpy(column) for column in columns]
     contestants: dict[str, Callable[[], Any]] = {
         "bsnn": functools.partial(bsnn.Engine(threads=1).price, **book),
         "qox, 100 nodes x 10 steps": by_qox(book, 100, 10),
         "qox, 500 nodes x 50 steps": by_qox(book, 500, 50),
         "fastvol, binomial tree of 512 steps": lambda: fastvol.american.bopm.price(*columns),
-        "fastvol, network": lambda: fastvol.american.neural.price_fp32_batch(*columns),
+        "fastvol, network": lambda: fastvol.american.neural.price(*columns),
     }
     print(f"{'':<36} {'ns a row':>9} {'rms':>9} {'max':>9}")
     for name, price in contestants.items():

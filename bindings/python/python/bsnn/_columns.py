@@ -1,5 +1,6 @@
 """Turns keyword inputs into the flat columns that the extension takes."""
 
+import math
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -33,7 +34,7 @@ class Columns:
             else:
                 arrays.append(_numbers(name, value))
         try:
-            self.shape = np.broadcast_shapes(*(array.shape for array in arrays))
+            self.shape = np.broadcast(*arrays).shape
         except ValueError:
             shapes = ", ".join(
                 f"{name} {array.shape}"
@@ -41,14 +42,8 @@ class Columns:
                 if array.shape
             )
             raise ValueError(f"the inputs do not broadcast together: {shapes}") from None
-        self.count = int(np.prod(self.shape))
-        self.flat = [
-            np.require(
-                array if array.size == 1 else np.broadcast_to(array, self.shape),
-                requirements=["C", "A"],
-            ).ravel()
-            for array in arrays
-        ]
+        self.count = math.prod(self.shape)
+        self.flat = [_flattened(array, self.shape) for array in arrays]
 
     def raise_first(self, statuses: NDArray[np.uint32]) -> None:
         """Raises for the first bad row, naming it and the input at fault."""
@@ -66,6 +61,13 @@ class Columns:
         if row:
             message = f"row {row[0] if len(row) == 1 else row}: {message} ({bad.size} of {self.count} rows are bad)"
         raise QueryError(message, row, status)
+
+
+def _flattened(array: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
+    # NumPy's helpers take microseconds each, which is many rows, so they are called only if needed.
+    if array.size != 1 and array.shape != shape:
+        array = np.broadcast_to(array, shape)
+    return array.ravel() if array.flags.aligned else array.flatten()
 
 
 def _numbers(name: str, value: Any) -> NDArray[np.float64]:
