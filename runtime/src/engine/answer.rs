@@ -2,7 +2,6 @@
 
 use super::Engine;
 use super::query::Method;
-use super::route::Vectorised;
 use crate::error::{Error, ensure};
 use crate::family::american::American;
 use crate::family::european::European;
@@ -12,6 +11,23 @@ use crate::family::surface::{GreeksOf, PriceOf};
 use crate::family::{Differentiable, Family, Formula};
 use crate::kernel::{BLOCK, Kernel, row_of};
 use crate::number::{Black, Greeks, Real, Vanilla};
+
+/// A Black-Scholes formula that the kernel runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Vectorised {
+    Black,
+    European,
+    American,
+}
+
+impl Vectorised {
+    pub const ALL: [Self; 3] = [Self::Black, Self::European, Self::American];
+
+    #[inline(always)]
+    pub fn method(self) -> Method {
+        if self == Self::Black { Method::Exact } else { Method::Network }
+    }
+}
 
 /// Black's formula, for the kernel.
 struct ClosedForm;

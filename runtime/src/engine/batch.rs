@@ -2,11 +2,12 @@
 //! whatever their order, and nothing is allocated.
 
 use super::Engine;
-use super::answer::Answer;
+use super::answer::{Answer, Vectorised};
 use super::query::{Method, Query};
-use super::route::{Route, Vectorised};
+use super::route::{Route, scalar_route};
 use crate::error::Error;
 use crate::kernel::{BLOCK, row_of};
+use crate::number::Vanilla;
 
 /// Rows waiting for one formula of `I` inputs.
 #[derive(Clone, Copy)]
@@ -66,6 +67,14 @@ impl<const I: usize> Queue<I> {
     }
 }
 
+/// Options waiting for the formula that is likely theirs.
+#[derive(Clone, Copy)]
+struct Unconfirmed {
+    queue: Queue<7>,
+    /// Kept in case one must take another route after all.
+    american: [bool; BLOCK],
+}
+
 impl Engine {
     /// Answers each query, passing `emit` its row and result, in no particular order.
     #[inline(always)]
@@ -74,17 +83,19 @@ impl Engine {
         queries: impl Iterator<Item = Result<Query<'a>, Error>>,
         mut emit: impl FnMut(usize, Result<(A, Method), Error>),
     ) {
-        let mut queues = [Queue::<7>::EMPTY; Vectorised::ALL.len()];
+        let mut queues =
+            [Unconfirmed { queue: Queue::EMPTY, american: [false; BLOCK] }; Vectorised::ALL.len()];
         let mut heston_queues = None;
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
         queries.enumerate().for_each(
             #[inline(always)]
             |(row, query)| match query {
-                Ok(query) => match self.route(&query) {
+                Ok(query) => match self.likely_route(&query) {
                     Route::Kernel(formula) => {
-                        let queue = &mut queues[formula as usize];
-                        if queue.push(row, query.option.to_array()) {
-                            self.flush(formula, queue, &mut emit);
+                        let waiting = &mut queues[formula as usize];
+                        waiting.american[waiting.queue.len % BLOCK] = query.american;
+                        if waiting.queue.push(row, query.option.to_array()) {
+                            self.flush(formula, waiting, &mut emit);
                         }
                     }
                     Route::Heston { american } => {
@@ -125,9 +136,26 @@ impl Engine {
     fn flush<A: Answer>(
         &self,
         formula: Vectorised,
-        queue: &mut Queue<7>,
+        Unconfirmed { queue, american }: &mut Unconfirmed,
         emit: &mut impl FnMut(usize, Result<(A, Method), Error>),
     ) {
+        if queue.len == 0 {
+            return;
+        }
+        let covered = self.covered(formula, &queue.inputs);
+        if covered[..queue.len].contains(&false) {
+            let Queue { inputs, rows, len } = std::mem::replace(queue, Queue::EMPTY);
+            for place in 0..len {
+                let option = Vanilla::from_array(row_of(&inputs, place));
+                if covered[place] {
+                    queue.push(rows[place], option.to_array());
+                } else {
+                    let query =
+                        Query { option, american: american[place], heston: None, dividends: &[] };
+                    emit(rows[place], self.scalar_answer(&query, scalar_route(&query)));
+                }
+            }
+        }
         queue.flush(
             |inputs| A::one(self, formula, inputs),
             |inputs| A::block(self, formula, inputs),

@@ -1,7 +1,8 @@
 //! The exercise boundary.
 
+use super::answer::Vectorised;
 use super::query::{Contract, Market, Query};
-use super::route::{Route, Vectorised};
+use super::route::Route;
 use super::{Engine, SolverUse};
 use crate::error::{Error, ensure};
 use crate::family::Family;

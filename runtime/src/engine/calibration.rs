@@ -14,7 +14,7 @@ use super::{Engine, SolverUse};
 use crate::error::{Error, ensure};
 use crate::family::Range;
 use crate::number::{Heston, Vanilla};
-use crate::solver::{self, Claim, heston::Wanted};
+use crate::solver;
 
 /// The most quotes in a chain.
 pub const MAX_QUOTES: usize = 100_000;
@@ -253,31 +253,10 @@ impl Engine {
             .map(|(row, query)| (row, Ok(*query)));
         self.differentiate(&mut others, &mut |row, result| results[row] = result);
         for rows in strips.into_values() {
-            let claim = Claim {
-                option: Vanilla { strike: 1.0, ..queries[rows[0]].option },
-                american: true,
-                dividends: &[],
-            };
-            let spots: Vec<_> = rows
-                .iter()
-                .map(|&row| queries[row].option.spot / queries[row].option.strike)
-                .collect();
-            let strip = solver::heston::strip(
-                self.instructions,
-                &claim,
-                heston,
-                &spots,
-                Wanted::Sensitivities,
-                1,
-            );
-            for (index, &row) in rows.iter().enumerate() {
-                let strike = queries[row].option.strike;
-                results[row] = strip.as_ref().map_err(|error| *error).and_then(|strip| {
-                    Sensitivities::new(
-                        strike * strip[index].greeks.price,
-                        strip[index].sensitivities.map(|slope| strike * slope),
-                    )
-                });
+            let strip: Vec<_> = rows.iter().map(|&row| queries[row]).collect();
+            let strip = self.solve_together(&strip, heston);
+            for (index, row) in rows.into_iter().enumerate() {
+                results[row] = strip.as_ref().map(|strip| strip[index]).map_err(|error| *error);
             }
         }
         results

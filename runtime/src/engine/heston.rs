@@ -12,8 +12,9 @@ use crate::family::heston_american::HestonAmerican;
 use crate::family::heston_european::HestonEuropean;
 use crate::family::{Family, Problem};
 use crate::kernel::{BLOCK, row_of};
-use crate::number::{Greeks, Heston, HestonOption};
-use crate::solver::{self, heston::Wanted};
+use crate::number::{Greeks, Heston, HestonOption, Vanilla};
+use crate::solver;
+use crate::solver::heston::{Solved, Wanted};
 
 /// A price under Heston, and how it moves with each parameter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -134,21 +135,57 @@ impl Engine {
         query: &Query<'_>,
         heston: &Heston,
         wanted: Wanted,
-    ) -> Result<solver::heston::Solved, Error> {
+    ) -> Result<Solved, Error> {
         ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
-        let mut solved = query
+        let solved = query
             .as_claim(|claim| solver::heston::solve(self.instructions, claim, heston, wanted))?;
+        Ok(self.floored(query, heston, solved))
+    }
+
+    fn floored(&self, query: &Query<'_>, heston: &Heston, mut solved: Solved) -> Solved {
         // The European network's box is the wider one, and its price is a floor too.
         let held = Query { american: false, ..*query };
         if matches!(self.heston_route(&held, heston), Route::Heston { .. }) {
             let Price(floor) = Price::heston_one(self, false, &held.heston_inputs());
             solved.greeks.price = solved.greeks.price.max(floor);
         }
-        Ok(solved)
+        solved
     }
 
-    /// The finite-difference solver's Greeks at many spots from one solve, at `refinement` times its
-    /// usual resolution. It is the reference for certificates.
+    /// The sensitivities of Americans on the grid that differ only in spot and strike, from one solve.
+    pub(super) fn solve_together(
+        &self,
+        queries: &[Query<'_>],
+        heston: &Heston,
+    ) -> Result<Vec<Sensitivities>, Error> {
+        let (instructions, wanted) = (self.instructions, Wanted::Sensitivities);
+        let per_strike = |query: &Query<'_>| Query {
+            option: Vanilla {
+                spot: query.option.spot / query.option.strike,
+                strike: 1.0,
+                ..query.option
+            },
+            dividends: &[],
+            heston: Some(heston),
+            american: true,
+        };
+        let spots: Vec<_> = queries.iter().map(|query| per_strike(query).option.spot).collect();
+        let strip = per_strike(&queries[0]).as_claim(|claim| {
+            solver::heston::strip(instructions, claim, heston, &spots, wanted, 1)
+        })?;
+        let finish = |(query, solved): (&Query<'_>, Solved)| {
+            let (unit, strike) = (per_strike(query), query.option.strike);
+            let solved = unit.as_claim(|claim| {
+                solver::heston::bounded(instructions, claim, heston, wanted, solved)
+            })?;
+            let Solved { greeks, sensitivities } = self.floored(&unit, heston, solved);
+            Sensitivities::new(strike * greeks.price, sensitivities.map(|slope| strike * slope))
+        };
+        queries.iter().zip(strip).map(finish).collect()
+    }
+
+    /// The finite-difference solver's Greeks at many spots from one solve, at least `refinement` times
+    /// its usual resolution. It is the reference for certificates.
     #[doc(hidden)]
     pub fn heston_strip(
         &self,

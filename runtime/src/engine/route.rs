@@ -2,40 +2,22 @@
 
 use std::hint::select_unpredictable;
 
-use super::answer::Answer;
+use super::answer::{Answer, Vectorised};
 use super::query::{Method, Query};
 use super::{Engine, SolverUse};
 use crate::error::{Error, ensure};
 use crate::family::american::American;
 use crate::family::european::European;
-use crate::family::surface::{PRICES, Surface};
-use crate::family::{Family, Problem, Range};
-use crate::kernel::Kernel;
-use crate::number::Vanilla;
+use crate::family::surface::{PRICES, Surface, SurfaceBox};
+use crate::family::{Differentiable, Family, Formula, Problem, Range};
+use crate::kernel::{BLOCK, Kernel};
+use crate::number::{Real, Vanilla};
 use crate::solver::{self, heston::Wanted};
 
 /// With less variance than this, time value is under 1e-9 of the strike, which no numerical method
 /// resolves, and the path is taken as certain.
 const LEAST_SOLVED_VARIANCE: f64 = 1e-18;
-/// Variances at which Black's formula needs no special care.
 const PLAIN_VARIANCES: Range = Range::new(1e-100, 1e100);
-
-/// A formula that the kernel runs.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Vectorised {
-    Black,
-    European,
-    American,
-}
-
-impl Vectorised {
-    pub const ALL: [Self; 3] = [Self::Black, Self::European, Self::American];
-
-    #[inline(always)]
-    pub fn method(self) -> Method {
-        if self == Self::Black { Method::Exact } else { Method::Network }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Route {
@@ -51,6 +33,29 @@ pub(super) enum Route {
     Solver,
 }
 
+/// Whether Black's formula needs no special care.
+#[inline(always)]
+fn is_plain<T: Real>(option: &Vanilla<T>) -> T::Mask {
+    PRICES.contains(option.spot)
+        & PRICES.contains(option.strike)
+        & PLAIN_VARIANCES.contains(option.vol * option.vol * option.expiry)
+}
+
+/// 1 where the American network with this box, or else Black's formula, covers an option.
+struct Coverage<'a>(Option<&'a SurfaceBox>);
+
+impl Formula<7, 1> for Coverage<'_> {
+    #[inline(always)]
+    fn evaluate<T: Real>(&self, inputs: [T; 7], _: &impl Differentiable<T>) -> [T; 1] {
+        let option = Vanilla::from_array(inputs);
+        let covered = match self.0 {
+            Some(domain) => American::covers(domain, &option),
+            None => is_plain(&option),
+        };
+        [T::select(covered, option.spot.constant(1.0), option.spot.constant(0.0))]
+    }
+}
+
 impl Engine {
     #[inline(always)]
     pub(super) fn route(&self, query: &Query<'_>) -> Route {
@@ -60,18 +65,48 @@ impl Engine {
         // Calls, puts and exercise styles come in any order, so these tests are combined without branches.
         let option = &query.option;
         let early = query.may_exercise_early();
-        let american = matches!(self.network(Family::American), Some(Problem::American(domain)) if American::covers(domain, option));
+        let american = self.american_box().is_some_and(|domain| American::covers(domain, option));
         let european = matches!(self.network(Family::European), Some(Problem::European(domain)) if !query.american & European::covers(domain, option));
-        let variance = option.vol * option.vol * option.expiry;
-        let black = PRICES.contains(option.spot)
-            & PRICES.contains(option.strike)
-            & PLAIN_VARIANCES.contains(variance);
-        if query.dividends.is_empty() & select_unpredictable(early, american, european | black) {
+        if query.dividends.is_empty()
+            & select_unpredictable(early, american, european | is_plain(option))
+        {
             let without_exercise =
                 select_unpredictable(european, Vectorised::European, Vectorised::Black);
             Route::Kernel(select_unpredictable(early, Vectorised::American, without_exercise))
         } else {
             scalar_route(query)
+        }
+    }
+
+    /// [`Engine::route`], but taking on trust that the usual formula covers the option. A batch checks
+    /// that later, a block at a time, with [`Engine::covered`].
+    #[inline(always)]
+    pub(super) fn likely_route(&self, query: &Query<'_>) -> Route {
+        let usual = self.american_box().is_some() && self.network(Family::European).is_none();
+        if usual && query.heston.is_none() && query.dividends.is_empty() {
+            let early = query.may_exercise_early();
+            Route::Kernel(select_unpredictable(early, Vectorised::American, Vectorised::Black))
+        } else {
+            self.route(query)
+        }
+    }
+
+    /// Whether each option of a block really belongs to its likely formula.
+    #[inline(never)]
+    pub(super) fn covered(&self, formula: Vectorised, inputs: &[[f64; BLOCK]; 7]) -> [bool; BLOCK] {
+        let coverage = match formula {
+            Vectorised::European => return [true; BLOCK],
+            Vectorised::American => Coverage(self.american_box()),
+            Vectorised::Black => Coverage(None),
+        };
+        Kernel::bare(self.instructions).block(&coverage, inputs)[0].map(|flag| flag > 0.0)
+    }
+
+    #[inline(always)]
+    fn american_box(&self) -> Option<&SurfaceBox> {
+        match self.network(Family::American)? {
+            Problem::American(domain) => Some(domain),
+            _ => None,
         }
     }
 
@@ -140,8 +175,9 @@ pub(super) fn is_uncertain(query: &Query<'_>, variance: f64) -> bool {
         && (strike > 1e-100 * spot || !query.dividends.is_empty())
 }
 
+/// The route of a Black-Scholes query that no kernel formula covers.
 #[inline(never)]
-fn scalar_route(query: &Query<'_>) -> Route {
+pub(super) fn scalar_route(query: &Query<'_>) -> Route {
     let option = &query.option;
     let variance = option.vol * option.vol * option.expiry;
     let has_formula = query.dividends.is_empty() && !query.may_exercise_early();

@@ -95,11 +95,12 @@ fn pass<S: Simd, const R: usize>(
                     Step { simd, layer, rows, hidden: index + 1 < layers.len(), from: &*from };
                 let vectors = layer.outputs.div_ceil(S::f32s::LEN);
                 let mut done = 0;
-                // The widest panel whose sums fit in AVX2's sixteen registers.
+                // The widest panel that leaves a register spare. One spilled sum halves the speed.
+                let roomy = S::f32s::LEN != 8;
                 while done < vectors {
                     done += match vectors - done {
                         4.. if R == 1 => step.panel::<4>(done, to),
-                        3 | 5.. if R <= 4 => step.panel::<3>(done, to),
+                        3 | 5.. if R == 1 || R <= 4 && roomy => step.panel::<3>(done, to),
                         2.. => step.panel::<2>(done, to),
                         _ => step.panel::<1>(done, to),
                     };

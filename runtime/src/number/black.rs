@@ -1,6 +1,6 @@
 //! A vanilla option as numbers, its Greeks, and Black's formula (Black 1976; Merton 1973).
 
-use super::{Arithmetic, Real, normal_density};
+use super::{Arithmetic, Real, both, normal_density};
 
 /// A call or a put in a Black-Scholes market.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -219,13 +219,14 @@ impl<T: Real> Black<T> {
         let deviation = option.deviation();
         let centre = (rate - dividend_yield).times_plus(expiry, log_moneyness) * deviation.recip();
         let (d1, d2) = (centre + deviation * 0.5, centre - deviation * 0.5);
-        let yield_discount = (-dividend_yield * expiry).exp();
+        let [yield_discount, discount] = both!(exp, -dividend_yield * expiry, -rate * expiry);
+        let [hedge, chance] = both!(normal_cdf, sign * d1, sign * d2);
         Self {
             option: *option,
             yield_discount,
             d1,
-            delta: sign * yield_discount * (sign * d1).normal_cdf(),
-            loan: sign * strike * (-rate * expiry).exp() * (sign * d2).normal_cdf(),
+            delta: sign * yield_discount * hedge,
+            loan: sign * strike * discount * chance,
         }
     }
 

@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 
 use super::{Arithmetic, Real, polynomial};
 
-/// A SIMD vector of `f32` or `f64`.
+/// A SIMD vector of `f32` or `f64`. One of two doubles holds a single number twice.
 #[derive(Clone, Copy)]
 pub struct Lanes<S, V> {
     /// Proof that the vector instructions are available.
@@ -150,6 +150,16 @@ where
         let mantissa = self.with(V::from_bits((bits & ((1 << MANTISSA_BITS) - 1)) + low));
         let f = (mantissa - 1.0) / (mantissa + 1.0);
         f.times_plus(polynomial(f * f, &LN_SERIES), exponent * std::f64::consts::LN_2)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of_both([mut a, b]: [Self; 2], function: impl Fn(Self) -> Self) -> [Self; 2] {
+        if V::LEN > 2 {
+            return [function(a), function(b)];
+        }
+        a.vector[1] = b.vector[1];
+        let results = function(a).vector;
+        [a.constant(results[0]), a.constant(results[1])]
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

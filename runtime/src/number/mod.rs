@@ -8,6 +8,7 @@
 //! since unoptimised that one function would need megabytes of stack.
 
 mod black;
+mod complex;
 mod functions;
 mod heston;
 pub(crate) mod instructions;
@@ -17,6 +18,7 @@ mod lanes;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Sub};
 
 pub use black::{Black, Greeks, ScaledPut, Vanilla};
+pub(crate) use complex::Complex;
 pub use functions::{asinh, normal_density, polynomial, softplus, square};
 pub use heston::{Heston, HestonOption};
 pub use instructions::Instructions;
@@ -69,6 +71,12 @@ pub trait Real: Arithmetic {
     fn at_most(self, other: Self) -> Self::Mask;
     /// `yes` where `mask` holds, else `no`.
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+
+    /// `function` of each of two numbers. A lone query has an idle lane, and does both at once.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn of_both([a, b]: [Self; 2], function: impl Fn(Self) -> Self) -> [Self; 2] {
+        [function(a), function(b)]
+    }
 
     /// Whether `self > 0`.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -125,8 +133,8 @@ macro_rules! literal_operators {
 /// jets, to which derivatives are zero, if it is never indexed by a variable.
 macro_rules! unrolled {
     ($index:ident in $start:tt..$end:tt => $body:block) => {{
-        const { assert!($end <= 16) };
-        unrolled!(@each $index $start $end $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        const { assert!($end <= 20) };
+        unrolled!(@each $index $start $end $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
     }};
     (@each $index:ident $start:tt $end:tt $body:block $($value:literal)*) => {$(
         if const { $crate::number::is_between($value, $start, $end) } {
@@ -136,6 +144,18 @@ macro_rules! unrolled {
     )*};
 }
 pub(crate) use unrolled;
+
+/// `both!(exp, a, b)` is `[a.exp(), b.exp()]`, by [`Real::of_both`].
+macro_rules! both {
+    ($function:ident, $a:expr, $b:expr) => {
+        Real::of_both(
+            [$a, $b],
+            #[inline(always)]
+            |x| x.$function(),
+        )
+    };
+}
+pub(crate) use both;
 
 /// Keeps the compiler from reporting an index in a copy of the body that never runs.
 #[cfg_attr(not(debug_assertions), inline(always))]

@@ -18,7 +18,7 @@ pub use domain::{HedgingBox, Risk, VarianceProcess};
 pub use exposure::{Exposure, ScaledExposure};
 
 use super::{Differentiable, Formula, Network, Range};
-use crate::number::{Real, square};
+use crate::number::{Real, both, square};
 
 /// The network's inputs and outputs.
 pub(super) const SHAPE: (usize, usize) = (7, 5);
@@ -72,7 +72,7 @@ impl HedgingBox {
     pub fn band<T: Real>(&self, call: &ScaledExposure<T>, network: &impl Network<T>) -> [T; 3] {
         let s = self.deviation(call.variance, call.expiry);
         let d1 = call.log_forward.times_plus(s.recip(), s * 0.5);
-        let (log_cost, log_risk) = ((call.cost * s.recip()).ln(), (call.aversion * s).ln());
+        let [log_cost, log_risk] = both!(ln, call.cost * s.recip(), call.aversion * s);
         let period = (call.rebalance / call.expiry.max(call.rebalance)).sqrt();
         let features = [
             d1 * 2.5 / d1.times_plus(d1, s.constant(9.0)).sqrt(),
@@ -95,11 +95,9 @@ impl HedgingBox {
         let d = d1 + shift;
         let near = (far - d * d).times_plus(s.constant(1.0 / 3.0), s.constant(-0.88));
         let centre = d.normal_cdf();
-        [
-            d1.normal_cdf(),
-            centre - (near + near_low).exp() - (far + far_low).exp(),
-            centre + (near + near_high).exp() + (far + far_high).exp(),
-        ]
+        let [near_low, near_high] = both!(exp, near + near_low, near + near_high);
+        let [far_low, far_high] = both!(exp, far + far_low, far + far_high);
+        [d1.normal_cdf(), centre - near_low - far_low, centre + near_high + far_high]
     }
 
     /// The band and target as a model file yields them, and whether the policy covers the inputs.

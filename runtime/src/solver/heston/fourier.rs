@@ -13,12 +13,15 @@
 
 use std::f64::consts::PI;
 
-use num_complex::Complex64;
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
 
 use super::super::quadrature::{RULE, refine};
 use super::{Solved, Wanted};
 use crate::error::{Error, ensure};
-use crate::number::{Greeks, Heston, HestonOption, Vanilla};
+use crate::number::{
+    Complex, Greeks, Heston, HestonOption, Instructions, Lanes, Real, Vanilla, dispatch,
+};
 
 /// A panel is split until halving it changes the price by less than this share of max(spot, strike).
 const TOLERANCE: f64 = 1e-10;
@@ -31,106 +34,134 @@ const BUMP: f64 = 1e-5;
 /// and the derivatives against the five parameters.
 type Integrals = [f64; 9];
 
-/// The square root without the trigonometry of `Complex64::sqrt`, which is several times slower.
-fn principal_root(z: Complex64) -> Complex64 {
-    let larger = (0.5 * (z.norm() + z.re.abs())).sqrt();
-    let smaller = if larger > 0.0 { 0.5 * z.im / larger } else { 0.0 };
-    if z.re >= 0.0 {
-        Complex64::new(larger, smaller)
-    } else {
-        Complex64::new(smaller.abs(), larger.copysign(z.im))
-    }
-}
-
 /// ln φ as A + v·B, and B's derivative against expiry.
-fn exponent(heston: &Heston, expiry: f64, u: Complex64) -> [Complex64; 3] {
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn exponent<T: Real>(heston: &Heston, expiry: f64, u: Complex<T>) -> [Complex<T>; 3] {
     let Heston { mean_reversion, long_variance, vol_of_vol, correlation, .. } = *heston;
-    let (q, xi_squared) = (u * u + 0.25, vol_of_vol * vol_of_vol);
-    let beta = mean_reversion - correlation * vol_of_vol * (0.5 + Complex64::I * u);
-    let root = principal_root(beta * beta + xi_squared * q);
+    let (q, xi_squared, small) = (u * u + 0.25, vol_of_vol * vol_of_vol, u.re.constant(1e-3));
+    let beta = (u.times_i() + 0.5) * (-correlation * vol_of_vol) + mean_reversion;
+    let root = (beta * beta + q * xi_squared).sqrt();
     // (e^−Dτ − 1)/2D, and below ln(1 + w)/w: series keep the digits where the arguments vanish.
-    let decay = -root * expiry;
-    let y = if decay.l1_norm() < 1e-3 {
-        -0.5 * expiry * (1.0 + decay * (0.5 + decay * (1.0 / 6.0 + decay / 24.0)))
-    } else {
-        (decay.exp() - 1.0) / (2.0 * root)
-    };
-    let difference =
-        if (beta.conj() * root).re > 0.0 { -xi_squared * q / (beta + root) } else { beta - root };
-    let w = -difference * y;
-    let b = q * y / (1.0 + w);
+    let decay = root * -expiry;
+    let y = Complex::select(
+        decay.size().below(small),
+        (decay * (decay * (decay * (1.0 / 24.0) + 1.0 / 6.0) + 0.5) + 1.0) * (-0.5 * expiry),
+        (decay.exp() + -1.0) / (root * 2.0),
+    );
+    let share = q / (beta + root);
+    let w = y * Complex::select(beta.dot(root).is_above_zero(), share * xi_squared, root - beta);
+    let b = q * y / (w + 1.0);
     let inflow = mean_reversion * long_variance;
     let a = if inflow == 0.0 {
-        Complex64::ZERO
+        q * 0.0
     } else {
-        let log_ratio = if w.l1_norm() < 1e-3 {
-            1.0 - w * (0.5 - w * (1.0 / 3.0 - w * (0.25 - w / 5.0)))
-        } else {
-            Complex64::new(0.5 * (1.0 + w).norm_sqr().ln(), (1.0 + w).arg()) / w
-        };
-        -inflow * q / (beta + root) * (expiry + 2.0 * y * log_ratio)
+        let log_ratio = Complex::select(
+            w.size().below(small),
+            w * (w * (w * (w * 0.2 + -0.25) + 1.0 / 3.0) + -0.5) + 1.0,
+            (w + 1.0).ln() / w,
+        );
+        share * -inflow * (y * log_ratio * 2.0 + expiry)
     };
-    [a, b, -0.5 * q - beta * b + 0.5 * xi_squared * b * b]
+    [a, b, (b * (0.5 * xi_squared) - beta) * b - q * 0.5]
 }
 
 struct Integrand {
+    instructions: Instructions,
     heston: Heston,
     expiry: f64,
     total_variance: f64,
     log_moneyness: f64,
-    direction: Complex64,
+    direction: Complex<f64>,
     wanted: Wanted,
 }
 
 impl Integrand {
-    /// The integrands, as shares of max(F, K), and a bound on their size that does not oscillate.
-    fn at(&self, distance: f64) -> (Integrals, f64) {
-        let (u, heston) = (self.direction * distance, &self.heston);
-        let (q, power) = (u * u + 0.25, 0.5 + Complex64::I * u);
-        let phase = Complex64::I * u * self.log_moneyness - 0.5 * self.log_moneyness.abs();
+    /// The integrands, as shares of max(F, K), and last a bound on their size that does not oscillate.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn at<T: Real>(&self, distance: T) -> [T; 10] {
+        let (heston, Complex { re, im }) = (&self.heston, self.direction);
+        let direction = Complex { re: distance.constant(re), im: distance.constant(im) };
+        let u = Complex { re: distance * re, im: distance * im };
+        let (q, power) = (u * u + 0.25, u.times_i() + 0.5);
+        let phase = u.times_i() * self.log_moneyness + -0.5 * self.log_moneyness.abs();
         let [a, b, b_rate] = exponent(heston, self.expiry, u);
-        let factor = self.direction / (PI * q);
+        let factor = direction / (q * PI);
         let (black, model) = (
-            (phase - 0.5 * q * self.total_variance).exp() * factor,
-            (phase + a + heston.variance * b).exp() * factor,
+            (phase - q * (0.5 * self.total_variance)).exp() * factor,
+            (phase + a + b * heston.variance).exp() * factor,
         );
         let gap = black - model;
-        let ageing = heston.mean_reversion * heston.long_variance * b + heston.variance * b_rate;
-        let mut terms = [
+        let ageing = b * (heston.mean_reversion * heston.long_variance) + b_rate * heston.variance;
+        let mut terms = [distance.constant(0.0); 10];
+        terms[..5].copy_from_slice(&[
             gap.re,
             (gap * power).re,
             -(gap * q).re,
             -(model * ageing).re,
             -(model * b).re,
-            0.0,
-            0.0,
-            0.0,
-            0.0,
-        ];
-        for parameter in (1..5).filter(|_| self.wanted == Wanted::Sensitivities) {
-            let [above, below] = [BUMP, -BUMP].map(|bump| {
+        ]);
+        terms[9] = black.size() + model.size();
+        let bumped = if self.wanted == Wanted::Sensitivities { 1..5 } else { 0..0 };
+        for parameter in bumped {
+            let mut change = q * 0.0;
+            for bump in [BUMP, -BUMP] {
                 let mut moved = heston.to_array();
                 moved[parameter] += bump;
                 let [a, b, _] = exponent(&Heston::from_array(moved), self.expiry, u);
-                a + heston.variance * b
-            });
-            terms[4 + parameter] = -(model * (above - below)).re / (2.0 * BUMP);
+                change = change + (a + b * heston.variance) * bump.signum();
+            }
+            terms[4 + parameter] = (model * change).re * (-0.5 / BUMP);
         }
-        (terms, black.l1_norm() + model.l1_norm())
+        terms
+    }
+
+    /// [`Integrand::at`] eight distances.
+    #[inline(never)]
+    fn at_each(&self, distances: [f64; 8]) -> [[f64; 8]; 10] {
+        dispatch!(self.instructions, simd => {
+            let terms = self.at(Lanes { simd, vector: f64x8::load_array_ref(simd, &distances) });
+            let mut values = [[0.0; 8]; 10];
+            for k in 0..10 {
+                values[k] = terms[k].vector.to_array();
+            }
+            values
+        })
     }
 
     fn over(&self, from: f64, to: f64) -> Integrals {
-        let mut sums = [0.0; 9];
-        for (node, weight) in RULE.0.iter().zip(RULE.1) {
-            let (terms, _) = self.at(from + node * (to - from));
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * (to - from) * term);
+        let (nodes, weights) = &*RULE;
+        let terms = self.at_each(nodes.map(|node| from + node * (to - from)));
+        std::array::from_fn(|k| {
+            (to - from)
+                * terms[k].iter().zip(weights).map(|(term, weight)| term * weight).sum::<f64>()
+        })
+    }
+
+    /// The ends of panels, each three times as far out as the last, until the integrands have died away.
+    fn panel_ends(&self) -> Vec<f64> {
+        let (mut ends, deviation) = (vec![0.0], self.total_variance.sqrt());
+        let mut next = deviation.recip().min(2.0);
+        while ends.len() < 60 {
+            let candidates = std::array::from_fn(|k| next * 3f64.powi(k as i32));
+            for (end, size) in candidates.into_iter().zip(self.at_each(candidates)[9]) {
+                ends.push(end);
+                let matters = size * end * (1.0 + end * end * deviation) > 10.0 * TOLERANCE;
+                if !matters {
+                    return ends;
+                }
+                next = 3.0 * end;
+            }
         }
-        sums
+        ends
     }
 }
 
 /// A European option without cash dividends, with a positive spot, strike and total variance.
-pub fn european(option: &HestonOption<f64>, wanted: Wanted) -> Result<Solved, Error> {
+pub fn european(
+    instructions: Instructions,
+    option: &HestonOption<f64>,
+    wanted: Wanted,
+) -> Result<Solved, Error> {
     let (Vanilla { spot, strike, expiry, rate, dividend_yield, .. }, heston) =
         (option.terms, option.parameters());
     let (total_variance, log_moneyness) =
@@ -144,23 +175,16 @@ pub fn european(option: &HestonOption<f64>, wanted: Wanted) -> Result<Solved, Er
         0.0
     };
     let integrand = Integrand {
+        instructions,
         heston,
         expiry,
         total_variance,
         log_moneyness,
-        direction: Complex64::cis(angle),
+        direction: Complex { re: angle.cos(), im: angle.sin() },
         wanted,
     };
 
-    let mut ends = vec![0.0, total_variance.sqrt().recip().min(2.0)];
-    while let Some(&end) = ends.last().filter(|&&end| {
-        ends.len() < 60
-            && integrand.at(end).1 * end * (1.0 + end * end * total_variance.sqrt())
-                > 10.0 * TOLERANCE
-    }) {
-        ends.push(3.0 * end);
-    }
-    let panels = ends.windows(2).map(|pair| ((), pair[0], pair[1])).collect();
+    let panels = integrand.panel_ends().windows(2).map(|pair| ((), pair[0], pair[1])).collect();
     let is_rough = |[a, b]: &[Integrals; 2], whole: &Integrals| {
         (a[0] + b[0] - whole[0]).abs() > TOLERANCE
             || (a[2] + b[2] - whole[2]).abs() * total_variance.sqrt() > 1e4 * TOLERANCE

@@ -34,14 +34,29 @@ pub fn solve(
     heston: &Heston,
     wanted: Wanted,
 ) -> Result<Solved, Error> {
-    let (option, plain) = (&claim.option, claim.dividends.is_empty());
-    let mut solved = if plain && !(claim.american && option.may_exercise_early()) {
-        fourier::european(&HestonOption::new(*option, heston), wanted)?
+    let option = &claim.option;
+    let solved = if has_integral(claim) {
+        fourier::european(instructions, &HestonOption::new(*option, heston), wanted)?
     } else {
         strip(instructions, claim, heston, &[option.spot], wanted, 1)?[0]
     };
-    // Numerical error must not carry a result past a no-arbitrage bound.
-    if claim.american && (!plain || option.may_exercise_early()) {
+    bounded(instructions, claim, heston, wanted, solved)
+}
+
+fn has_integral(claim: &Claim<'_>) -> bool {
+    claim.dividends.is_empty() && !(claim.american && claim.option.may_exercise_early())
+}
+
+/// Takes back a result that numerical error has carried past a no-arbitrage bound.
+pub fn bounded(
+    instructions: Instructions,
+    claim: &Claim<'_>,
+    heston: &Heston,
+    wanted: Wanted,
+    mut solved: Solved,
+) -> Result<Solved, Error> {
+    let (option, plain) = (&claim.option, claim.dividends.is_empty());
+    if claim.american && !has_integral(claim) {
         let held = solve(instructions, &Claim { american: false, ..*claim }, heston, wanted)?;
         if solved.greeks.price < held.greeks.price {
             solved = held;
