@@ -1,5 +1,6 @@
 //! `bsnn._bsnn`: the engine on flat arrays. Keywords, broadcasting and result types are in Python.
 
+mod direct;
 mod operations;
 mod words;
 
@@ -9,9 +10,9 @@ use bsnn::{Dividend, Family, Heston, Model, SolverUse};
 use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
+use pyo3::types::PyTuple;
 
-use operations::{Inputs, MAX_INPUTS, MAX_OUTPUTS, Operation};
+use operations::{Inputs, MAX_OUTPUTS, Operation};
 
 /// Rows to a task. A batch of fewer than two stays on the caller's thread.
 const CHUNK: usize = 1024;
@@ -81,38 +82,13 @@ impl Engine {
         Ok(self.0.model(family_named(family)?).map(Model::to_json))
     }
 
-    /// The outputs for one row of plain numbers and strings. `None` if an input is anything else or
-    /// the row fails, which is left to the general path.
-    fn scalar<'py>(
+    /// See [`direct::answer`].
+    fn direct<'py>(
         &self,
         operation: Operation,
         inputs: &Bound<'py, PyTuple>,
     ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        let mut values = [[f64::NAN]; MAX_INPUTS];
-        for (place, (value, input)) in values.iter_mut().zip(inputs.iter_borrowed()).enumerate() {
-            value[0] = match operation.choices(place) {
-                Some(choices) => match input.cast::<PyString>() {
-                    Ok(word) => words::code(choices, word.to_str()?.chars()),
-                    Err(_) => return Ok(None),
-                },
-                None if input.is_none() => continue,
-                None if input.is_instance_of::<PyFloat>()
-                    || input.is_exact_instance_of::<PyInt>() =>
-                {
-                    input.extract()?
-                }
-                None => return Ok(None),
-            };
-        }
-        let (columns, mut result) = (values.each_ref().map(|value| &value[..]), None);
-        let mut outputs = [0.0; MAX_OUTPUTS];
-        operation.run(&self.0, &Inputs { columns: &columns, schedules: &[] }, 0..1, |_, row| {
-            result = row.ok().map(|row| {
-                outputs[..row.len()].copy_from_slice(row);
-                row.len()
-            });
-        });
-        result.map(|count| PyTuple::new(inputs.py(), &outputs[..count])).transpose()
+        direct::answer(&self.0, operation, inputs)
     }
 
     /// Fills `outputs` and `statuses`. Each input has one value, or one for each row.
@@ -228,6 +204,5 @@ fn _bsnn(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Operation>()?;
     module.add_function(wrap_pyfunction!(shipped_model, module)?)?;
     module.add_function(wrap_pyfunction!(status_text, module)?)?;
-    module.add_function(wrap_pyfunction!(words::encode_fixed, module)?)?;
-    module.add_function(wrap_pyfunction!(words::encode_objects, module)?)
+    module.add_function(wrap_pyfunction!(words::encode, module)?)
 }

@@ -188,6 +188,11 @@ impl Operation {
         }
     }
 
+    /// Whether an input is the dividends.
+    pub fn takes_dividends_at(self, input: usize) -> bool {
+        input == OWN - 1 && !matches!(self, Self::Allocate | Self::Hedge)
+    }
+
     /// Answers some rows, passing `emit` each one's place among them and its outputs.
     pub fn run(
         self,

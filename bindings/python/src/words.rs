@@ -1,6 +1,7 @@
 //! Turns words such as "call" into codes, without Python's cost for each row.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::prelude::*;
+use numpy::{PyArray1, PyReadonlyArray1, PyUntypedArray};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
@@ -15,19 +16,40 @@ pub fn code(choices: &[&str], word: impl Iterator<Item = char> + Clone) -> f64 {
     choices.iter().position(matches).map_or(f64::NAN, |place| place as f64)
 }
 
-fn choices(operation: Operation, input: usize) -> PyResult<&'static [&'static str]> {
-    operation.choices(input).ok_or_else(|| PyValueError::new_err("that input is a number"))
+/// The codes of a flat array of an input's words.
+#[pyfunction]
+pub fn encode<'py>(
+    operation: Operation,
+    input: usize,
+    words: &Bound<'py, PyUntypedArray>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let choices =
+        operation.choices(input).ok_or_else(|| PyValueError::new_err("that input is a number"))?;
+    Ok(codes(choices, words)?.into_pyarray(words.py()))
+}
+
+/// The codes of a flat array of any type.
+pub fn codes(choices: &[&str], words: &Bound<'_, PyUntypedArray>) -> PyResult<Vec<f64>> {
+    let (kind, python) = (words.dtype(), words.py());
+    if kind.kind() == b'U' && kind.is_native_byteorder() == Some(true) && words.is_c_contiguous() {
+        let letters: PyReadonlyArray1<'_, u32> =
+            words.call_method1("view", (numpy::dtype::<u32>(python),))?.extract()?;
+        return Ok(of_letters(choices, letters.as_slice()?, kind.itemsize() / 4));
+    }
+    let objects: PyReadonlyArray1<'_, Py<PyAny>> =
+        words.call_method1("astype", (numpy::dtype::<Py<PyAny>>(python),))?.extract()?;
+    let encode = |word: &Py<PyAny>| {
+        word.cast_bound::<PyString>(python)
+            .ok()
+            .and_then(|word| word.to_str().ok())
+            .map_or(f64::NAN, |word| code(choices, word.chars()))
+    };
+    Ok(objects.as_slice()?.iter().map(encode).collect())
 }
 
 /// For NumPy's strings: `width` code points each, padded with zeros.
-#[pyfunction]
-pub fn encode_fixed<'py>(
-    operation: Operation,
-    input: usize,
-    letters: PyReadonlyArray1<'py, u32>,
-    width: usize,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (choices, mut seen) = (choices(operation, input)?, Vec::<(&[u32], f64)>::new());
+fn of_letters(choices: &[&str], letters: &[u32], width: usize) -> Vec<f64> {
+    let mut seen = Vec::<(&[u32], f64)>::new();
     let encode = |word| {
         // A column has few spellings. Every one is compared, since which matches is a coin toss.
         let same = |other: &[u32]| {
@@ -49,27 +71,5 @@ pub fn encode_fixed<'py>(
         seen.extend((seen.len() < 8).then_some((word, code)));
         code
     };
-    Ok(letters
-        .as_slice()?
-        .chunks(width.max(1))
-        .map(encode)
-        .collect::<Vec<_>>()
-        .into_pyarray(letters.py()))
-}
-
-/// For an array of Python objects, as pandas and Polars give.
-#[pyfunction]
-pub fn encode_objects<'py>(
-    operation: Operation,
-    input: usize,
-    words: PyReadonlyArray1<'py, Py<PyAny>>,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    let (python, choices) = (words.py(), choices(operation, input)?);
-    let encode = |word: &Py<PyAny>| {
-        word.cast_bound::<PyString>(python)
-            .ok()
-            .and_then(|word| word.to_str().ok())
-            .map_or(f64::NAN, |word| code(choices, word.chars()))
-    };
-    Ok(words.as_slice()?.iter().map(encode).collect::<Vec<_>>().into_pyarray(python))
+    letters.chunks(width.max(1)).map(encode).collect()
 }

@@ -28,16 +28,16 @@ def test_the_shared_cases_have_the_bits_of_the_command():
     output = subprocess.run(
         [os.environ["BSNN"], "price", ROOT / "tests/cases.csv"], capture_output=True, text=True
     ).stdout
-    table = pd.read_csv(io.StringIO(output), float_precision="round_trip")
-    inputs = {name: table[name] for name in table.columns[: table.columns.get_loc("price")]}
+    table = pl.read_csv(io.StringIO(output))
+    inputs = {name: table[name] for name in table.columns[: table.columns.index("price")]}
     inputs["dividends"] = [
         [tuple(map(float, pair.split(":"))) for pair in text.split()]
-        for text in table.dividends.fillna("")
+        for text in table["dividends"].fill_null("")
     ]
     greeks = bsnn.greeks(**inputs, errors="nan")
     for name in bsnn.Greeks._fields[:7]:
         np.testing.assert_array_equal(getattr(greeks, name), table[name])
-    assert list(greeks.method) == list(table.method.fillna(""))
+    assert list(greeks.method) == list(table["method"].fill_null(""))
 
 
 def test_arrays_broadcast_and_match_scalar_calls():
@@ -49,6 +49,19 @@ def test_arrays_broadcast_and_match_scalar_calls():
     assert bsnn.price(**PUT | dict(strike=np.arange(30, 50.0)[::-5]))[1] == bsnn.price(
         **PUT | dict(strike=44)
     )
+
+
+@pytest.mark.parametrize("kind", [list, np.array, lambda values: np.array(values, object)])
+def test_a_small_plain_call_gives_what_the_general_path_does(kind):
+    columns = dict(type=["P", "call", "put"], strike=[30.0, 40.0, 50.0], vol=[0.3])
+    plain = bsnn.greeks(**PUT | {name: kind(values) for name, values in columns.items()})
+    general = bsnn.greeks(**PUT | {name: pd.Series(values) for name, values in columns.items()})
+    for ours, theirs in zip(plain, general, strict=True):
+        np.testing.assert_array_equal(ours, theirs, strict=True)
+    strided = bsnn.price(**PUT | {name: kind(values)[::-1] for name, values in columns.items()})
+    assert list(strided) == list(plain.price[::-1])
+    with pytest.raises(TypeError, match="dividends must be"):
+        bsnn.price(**PUT, dividends=kind([0.5, 1.0]))
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

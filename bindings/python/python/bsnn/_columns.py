@@ -88,12 +88,7 @@ def _numbers(name: str, value: Any) -> NDArray[np.float64]:
 
 def _codes(operation: _bsnn.Operation, place: int, value: Any) -> NDArray[np.float64]:
     words = np.asarray(value)
-    flat = np.ascontiguousarray(words).ravel()
-    if flat.dtype.kind == "U" and flat.dtype.isnative:
-        codes = _bsnn.encode_fixed(operation, place, flat.view(np.uint32), flat.itemsize // 4)
-    else:
-        codes = _bsnn.encode_objects(operation, place, flat.astype(object, copy=False))
-    return codes.reshape(words.shape)
+    return _bsnn.encode(operation, place, words.ravel()).reshape(words.shape)
 
 
 def _schedules(dividends: Any) -> tuple[list[Schedule], NDArray[np.float64]]:

@@ -84,17 +84,19 @@ class Engine:
         description = self._native.describe(family)
         return None if description is None else dict(json.loads(description))
 
-    def _batch(
+    def _answer(
         self,
         operation: Operation,
         names: Sequence[str],
-        inputs: Sequence[Any],
+        inputs: tuple[Any, ...],
         width: int,
         errors: Errors,
-    ) -> list[Any]:
+    ) -> Sequence[Any]:
         """The `width` outputs, and then the statuses."""
         if errors not in ("raise", "nan"):
             raise ValueError("errors must be 'raise' or 'nan'")
+        if answer := self._native.direct(operation, inputs):
+            return answer
         columns = Columns(operation, names, inputs)
         outputs, statuses = (
             [np.empty(columns.count) for _ in range(width)],
@@ -111,13 +113,7 @@ class Engine:
     def _single(
         self, operation: Operation, names: Sequence[str], inputs: tuple[Any, ...], errors: Errors
     ) -> Values:
-        if (
-            errors == "raise"
-            and inputs[7] is None
-            and (row := self._native.scalar(operation, inputs))
-        ):
-            return row[0]
-        value, status = self._batch(operation, names, inputs, 1, errors)
+        value, status = self._answer(operation, names, inputs, 1, errors)
         return value if errors == "raise" else Checked(value, status)
 
     def price(
@@ -202,12 +198,7 @@ class Engine:
             vol_of_vol,
             correlation,
         )
-        row: Any = (
-            errors == "raise"
-            and dividends is None
-            and self._native.scalar(Operation.Greeks, inputs)
-        )
-        return Greeks(*(row or self._batch(Operation.Greeks, _PRICED, inputs, 8, errors)))
+        return Greeks(*self._answer(Operation.Greeks, _PRICED, inputs, 8, errors))
 
     def heston_sensitivities(
         self,
@@ -228,7 +219,7 @@ class Engine:
         errors: Errors = "raise",
     ) -> Any:
         """The price's derivative against each parameter, as a `Heston`; with `errors="nan"`, in a `Checked`."""
-        *against, status = self._batch(
+        *against, status = self._answer(
             Operation.Sensitivities,
             _PRICED,
             (
@@ -315,8 +306,7 @@ class Engine:
     ) -> Allocation:
         """What to hold in the stock under "log", "power" or "exponential" utility."""
         inputs = (utility, exponent, risk_aversion, wealth, horizon, drift, vol, rate)
-        row: Any = errors == "raise" and self._native.scalar(Operation.Allocate, inputs)
-        return Allocation(*(row or self._batch(Operation.Allocate, _INVESTOR, inputs, 2, errors)))
+        return Allocation(*self._answer(Operation.Allocate, _INVESTOR, inputs, 2, errors))
 
     def hedge(
         self,
@@ -354,8 +344,7 @@ class Engine:
             quantity,
             position,
         )
-        row: Any = errors == "raise" and self._native.scalar(Operation.Hedge, inputs)
-        return Band(*(row or self._batch(Operation.Hedge, _HEDGER, inputs, 3, errors)))
+        return Band(*self._answer(Operation.Hedge, _HEDGER, inputs, 3, errors))
 
     def calibrate(
         self,
