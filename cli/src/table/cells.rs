@@ -1,6 +1,6 @@
 //! Reading a row's cells as numbers, words, times and dividends.
 
-use bsnn::Dividend;
+use bsnn::{Dividend, MAX_DIVIDENDS};
 
 use super::columns::{Kind, Source, missing};
 use super::dates::{DateOrder, DayCount, Moment};
@@ -237,7 +237,10 @@ impl<'a> Row<'a> {
         into: &mut Vec<Dividend>,
     ) -> Result<(), Fault> {
         let cell = self.get(column);
-        for pair in pairs(cell.text) {
+        let expiry = expiry.filter(|_| self.layout.as_of.is_some() && !cell.text.is_empty());
+        let expiry = expiry.map(|expiry| Ok((expiry, self.number(expiry)?))).transpose()?;
+        // One more than the engine takes is enough for it to refuse the row.
+        for pair in pairs(cell.text).take(MAX_DIVIDENDS + 1) {
             let (time, amount) = pair.ok_or_else(|| {
                 self.fault(column, "write dividends as time:amount, such as 0.5:7 1.5:7")
             })?;
@@ -249,12 +252,12 @@ impl<'a> Row<'a> {
             }
             let when = Cell { text: time, ..cell };
             let mut time = self.years(when)?;
-            if let Some(expiry) = expiry.filter(|_| self.layout.as_of.is_some())
-                && (0.0..1.0 / 360.0).contains(&(time - self.number(expiry)?))
+            if let Some((expiry, years)) = expiry
+                && (0.0..1.0 / 360.0).contains(&(time - years))
                 && let (Some(day), Some(end)) = (self.date(when)?, self.date(self.get(expiry))?)
                 && day == end.day()
             {
-                time = self.number(expiry)?;
+                time = years;
             }
             into.push(Dividend { time, amount: amount.value });
         }

@@ -4,6 +4,7 @@
 mod cells;
 mod columns;
 mod dates;
+mod locate;
 mod numbers;
 mod options;
 mod reader;
@@ -45,7 +46,7 @@ impl Table {
                 .find(|(names, _)| names.iter().any(|name| name == column.name))
         };
         let mut layout = Layout {
-            sources: columns::locate(columns, &reader.header, &options)?,
+            sources: locate::locate(columns, &reader.header, &options)?,
             percent: columns
                 .iter()
                 .map(|column| declared(column).map(|(_, percent)| percent))

@@ -12,22 +12,18 @@ use super::reader::Record;
 pub const ROWS: usize = 1000;
 
 /// Each cell that holds a number or a date, with each half of a dividend as a cell of its own.
-fn samples<'a>(layout: &'a Layout, records: &'a [Record]) -> Vec<(Kind, &'a str)> {
-    let mut samples = Vec::new();
-    for (record, source) in
-        records.iter().flat_map(|record| layout.sources.iter().map(move |source| (record, source)))
-    {
-        match (source.column.kind, Row { layout, record }.cell(source)) {
-            (Kind::Word, _) | (_, "") => {}
-            (Kind::Schedule, text) => samples.extend(
-                pairs(text)
-                    .flatten()
-                    .flat_map(|(time, amount)| [(Kind::Time, time), (Kind::Number, amount)]),
-            ),
-            sample => samples.push(sample),
-        }
-    }
-    samples
+fn samples<'a>(layout: &'a Layout, records: &'a [Record]) -> impl Iterator<Item = (Kind, &'a str)> {
+    let cells = records.iter().flat_map(move |record| {
+        let row = Row { layout, record };
+        layout.sources.iter().map(move |source| (source.column.kind, row.cell(source)))
+    });
+    cells.filter(|(kind, text)| *kind != Kind::Word && !text.is_empty()).flat_map(|(kind, text)| {
+        let is_schedule = kind == Kind::Schedule;
+        pairs(if is_schedule { text } else { "" })
+            .flatten()
+            .flat_map(|(time, amount)| [(Kind::Time, time), (Kind::Number, amount)])
+            .chain((!is_schedule).then_some((kind, text)))
+    })
 }
 
 /// The decimal mark, or `None` if no number has one that matters.
@@ -53,13 +49,12 @@ pub fn decimal_mark(layout: &Layout, records: &[Record], separator: u8) -> Optio
 
 /// The order of day and month, if some date allows only one.
 pub fn date_order(layout: &Layout, records: &[Record]) -> Result<Option<DateOrder>> {
-    let mut dates = samples(layout, records);
-    dates.retain(|(kind, text)| {
-        matches!(kind, Kind::Time | Kind::Date) && text.contains(['/', '-'])
-    });
     let only = |order, other| {
-        dates.iter().find(|(_, text)| {
-            Moment::read(text, order).is_some() && Moment::read(text, other).is_none()
+        samples(layout, records).find(|(kind, text)| {
+            matches!(kind, Kind::Time | Kind::Date)
+                && text.contains(['/', '-'])
+                && Moment::read(text, order).is_some()
+                && Moment::read(text, other).is_none()
         })
     };
     match (only(DateOrder::Dmy, DateOrder::Mdy), only(DateOrder::Mdy, DateOrder::Dmy)) {

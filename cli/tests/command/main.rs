@@ -1,6 +1,7 @@
 //! The `bsnn` command, run as a user runs it.
 
 mod commands;
+mod limits;
 mod real_files;
 
 use std::io::Write;

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::{bsnn, command};
 
-const HEADER: &str = "type,exercise,spot,strike,expiry,rate,dividend_yield,vol,dividends\n";
+pub const HEADER: &str = "type,exercise,spot,strike,expiry,rate,dividend_yield,vol,dividends\n";
 const ROWS: &str =
     "put,american,1234.5,1300,1,0.029,0,0.2,\ncall,european,100,95,0.2,0.04,0.01,2.3,0.1:1.5\n";
 
@@ -157,17 +157,6 @@ fn text_that_a_spreadsheet_would_run_stays_text() {
         bsnn("price -", format!("+note,{HEADER}{rows}")).column("'+note"),
         ["'=1+1", "'@cmd", "'-2+3", "-2.5", "a,\"b\""]
     );
-}
-
-#[test]
-fn input_past_a_limit_is_refused() {
-    let run = bsnn("price -", format!("{HEADER}put,\"{}", "x".repeat(10 << 20)));
-    run.assert_stopped(&["line 2", "longer than 64 kB"]);
-    let run = bsnn(
-        "price -",
-        with_row(&format!("put,american,100,100,1,0.05,0,0.2,{}", "0.5:0.01 ".repeat(1001))),
-    );
-    assert!(run.code == 1 && run.errors.contains("at most 1000"), "{run:?}");
 }
 
 #[test]

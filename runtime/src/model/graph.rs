@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use prost::encoding::{DecodeContext, WireType, decode_key, skip_field};
 use tract_onnx::model::{Onnx, OnnxOpRegister};
 use tract_onnx::pb::ModelProto;
 use tract_onnx::tract_core::ops::konst::Const;
@@ -11,8 +12,10 @@ use tract_onnx::tract_hir::ops::{array, cast, identity, logic, math, matmul};
 use super::{Dense, LoadError, Weights};
 use crate::family::MAX_WIDTH;
 
-/// The most nodes and constants in a graph, many times what any family needs.
-const MAX_NODES: usize = 20_000;
+/// The most nodes and constants in a graph, and messages and strings in a file: several times what any
+/// family needs.
+const MAX_NODES: usize = 10_000;
+const MAX_PARTS: usize = 60_000;
 
 /// tract with only the operators that the trainer writes. None of them loops or holds a graph of its
 /// own, and leaving out the rest keeps megabytes out of the library.
@@ -51,11 +54,38 @@ fn guarded<T>(action: impl FnOnce() -> TractResult<T>) -> Result<T, LoadError> {
     }
 }
 
+/// Whether a file has more than [`MAX_PARTS`] parts. One that is two bytes here can be a kilobyte once
+/// decoded, so they are counted first. Any part is searched for more, as far as it reads like a message.
+fn has_too_many_parts(file: &[u8]) -> bool {
+    let (mut pending, mut count) = (vec![file], 0);
+    while let Some(mut message) = pending.pop() {
+        while let Ok((number, kind)) = decode_key(&mut message) {
+            let mut part = message;
+            if skip_field(kind, number, &mut message, DecodeContext::default()).is_err() {
+                break;
+            }
+            if kind == WireType::LengthDelimited
+                && let Ok(length) = prost::decode_length_delimiter(&mut part)
+            {
+                pending.push(&part[..length]);
+                count += 1;
+            }
+            if count > MAX_PARTS {
+                return true;
+            }
+        }
+    }
+    false
+}
+
 /// An ONNX file, decoded.
 pub(super) struct Document(ModelProto);
 
 impl Document {
     pub fn decode(mut file: &[u8]) -> Result<Self, LoadError> {
+        if has_too_many_parts(file) {
+            return Err(LoadError::Malformed(format!("it has more than {MAX_PARTS} parts")));
+        }
         guarded(|| Onnx::default().proto_model_for_read(&mut file)).map(Self)
     }
 

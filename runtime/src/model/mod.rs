@@ -25,8 +25,8 @@ use crate::kernel::{Kernel, Layer};
 use crate::number::Instructions;
 use graph::{Document, Graph};
 
-/// The largest model file, many times the largest that the trainer can write.
-pub const MAX_FILE_BYTES: usize = 8 << 20;
+/// The largest model file, well above the largest that the trainer can write.
+pub const MAX_FILE_BYTES: usize = 2 << 20;
 
 /// Why a model was not loaded.
 #[derive(Debug, thiserror::Error)]

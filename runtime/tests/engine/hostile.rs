@@ -1,7 +1,10 @@
 //! Queries from the whole range of doubles: each gets a finite answer within the bounds, or an error.
 //! `BSNN_HOSTILE_CASES` sets how many are drawn.
 
-use bsnn::{Dividend, Error, Exercise, Investor, MAX_DIVIDENDS, OptionType, Utility};
+use bsnn::{
+    Dividend, Engine, Error, Exercise, Heston, Investor, MAX_DIVIDENDS, Observed, OptionType,
+    Quoted, SolverUse, Utility,
+};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -37,23 +40,32 @@ pub fn wild(ordinary: f64) -> impl Strategy<Value = f64> + Clone {
 }
 
 prop_compose! {
-    pub fn wild_case()(option_type in option_type(), american: bool, inputs in [wild(100.0), wild(100.0), wild(1.0), wild(0.05), wild(0.03), wild(0.3)],
+    fn wild_case()(option_type in option_type(), american: bool, inputs in [wild(100.0), wild(100.0), wild(1.0), wild(0.05), wild(0.03), wild(0.3)],
                    dividends in prop_oneof![30 => Just(vec![]), 1 => prop::collection::vec((wild(0.4), wild(3.0)), 1..4)]) -> Case {
         Case { exercise: if american { Exercise::American } else { Exercise::European }, ..Case::american(option_type, inputs).paying(&dividends) }
     }
 }
 
-pub fn check_answers(case: &Case) -> Result<(), TestCaseError> {
+prop_compose! {
+    fn wild_heston_case()(case in wild_case(), parameters in [wild(0.09), wild(2.0), wild(0.09), wild(0.5), wild(-0.45)]) -> Case {
+        Case { vol: 0.0, heston: Some(Heston::from_array(parameters)), ..case }
+    }
+}
+
+fn check_answers(engine: &Engine, case: &Case) -> Result<(), TestCaseError> {
     let (contract, market) = case.row();
-    if let Ok(price) = ENGINE.price(&contract, &market) {
+    if let Ok(price) = engine.price(&contract, &market) {
         let floor = if case.exercise == Exercise::American { case.payoff() } else { 0.0 };
         prop_assert!(
             price >= floor * (1.0 - 1e-12) && price <= case.ceiling() * (1.0 + 1e-12) + 1e-300,
             "{price}"
         );
     }
-    if let Ok(quote) = ENGINE.greeks(&contract, &market) {
+    if let Ok(quote) = engine.greeks(&contract, &market) {
         prop_assert!(quote.greeks.to_array().iter().all(|greek| greek.is_finite()), "{quote:?}");
+    }
+    if let Ok(result) = engine.heston_sensitivities(&contract, &market) {
+        prop_assert!(result.against.to_array().iter().all(|slope| slope.is_finite()));
     }
     Ok(())
 }
@@ -64,7 +76,7 @@ proptest! {
     #[test]
     fn any_option_gets_a_bounded_answer_or_an_error(case in wild_case(), quoted in wild(10.0)) {
         let (contract, market) = case.row();
-        check_answers(&case)?;
+        check_answers(&ENGINE, &case)?;
         if let Ok(vol) = ENGINE.implied_vol(&contract, &market, quoted) {
             prop_assert!(vol > 0.0 && vol.is_finite(), "{vol}");
         }
@@ -74,10 +86,49 @@ proptest! {
     }
 
     #[test]
+    fn any_heston_option_gets_one_without_the_grid(case in wild_heston_case()) {
+        let on_grid = case.exercise == Exercise::American || !case.dividends.is_empty();
+        let solver_use = if on_grid { SolverUse::Never } else { SolverUse::WhenNeeded };
+        check_answers(&ENGINE.with_solver_use(solver_use), &case)?;
+    }
+
+    #[test]
     fn any_investor_gets_a_bounded_answer_or_an_error(kind in 0..3usize, [parameter, wealth, horizon, drift, vol, rate] in [wild(0.01), wild(100.0), wild(1.0), wild(0.05), wild(0.3), wild(0.03)]) {
         let utility = [Utility::Log, Utility::Power { exponent: parameter }, Utility::Exponential { risk_aversion: parameter }][kind];
         if let Ok(allocation) = ENGINE.allocate(&Investor { utility, wealth, horizon, drift, vol, rate }) {
             prop_assert!((0.0..=1.0).contains(&allocation.fraction) && allocation.amount.is_finite(), "{allocation:?}");
+        }
+    }
+}
+
+proptest! {
+    // Each of these is many queries, or takes milliseconds.
+    #![proptest_config(seeded(cases() / 20))]
+
+    #[test]
+    fn any_heston_option_gets_one_with_the_grid(case in wild_heston_case()) {
+        check_answers(&ENGINE, &case)?;
+    }
+
+    #[test]
+    fn any_batch_gets_the_answers_of_its_rows(cases in prop::collection::vec(prop_oneof![wild_case(), wild_heston_case()], 0..40)) {
+        let engine = ENGINE.with_solver_use(SolverUse::Never);
+        let book: Vec<_> = cases.iter().map(Case::row).collect();
+        let answers = engine.price_batch(&book).into_iter().zip(engine.greeks_batch(&book));
+        for ((contract, market), answer) in book.iter().zip(answers) {
+            prop_assert_eq!(answer, (engine.price(contract, market), engine.greeks(contract, market)));
+        }
+    }
+
+    #[test]
+    fn any_chain_gets_a_finite_fit_or_an_error(quotes in prop::collection::vec((wild_case(), wild(0.3), wild(1.0), any::<bool>()), 0..20)) {
+        let chain: Vec<_> = quotes.iter().map(|(case, quote, weight, is_vol)| {
+            let (contract, market) = case.row();
+            let quoted = if *is_vol { Quoted::Vol(*quote) } else { Quoted::Price(30.0 * quote) };
+            Ok(Observed { contract, market, quoted, weight: *weight })
+        }).collect();
+        if let Ok(fit) = ENGINE.with_solver_use(SolverUse::Never).calibrate(&chain, None) {
+            prop_assert!(fit.heston.to_array().iter().all(|value| value.is_finite()) && fit.rms_vol_error.is_finite(), "{fit:?}");
         }
     }
 }
