@@ -1,7 +1,7 @@
-"""Races the Python package against qox and fastvol, on one thread and fresh American rows.
+"""Races the Python package against qox and fastvol, on one thread and fresh American puts.
 
-Usage: OMP_NUM_THREADS=1 python benches/python_peers.py, with all three installed. Errors are
-shares of max(spot, strike), against bsnn's solver.
+Usage: OMP_NUM_THREADS=1 python benches/interfaces/python_peers.py, with all three and Polars
+installed. Errors are shares of max(spot, strike), against bsnn's solver.
 """
 
 import functools
@@ -14,7 +14,7 @@ import fastvol
 import numpy as np
 import qox
 import torch
-from interfaces import best_seconds, draw
+from sweep import best_nanoseconds, keywords, options
 
 ROWS = 2_000
 
@@ -34,7 +34,7 @@ def by_qox(book: dict[str, Any], nodes: int, steps: int) -> Callable[[], Any]:
         option = qox.VanillaOption(
             book["strike"][row],
             now + timedelta(days=365 * book["expiry"][row]),
-            qox.OptionType.Call if book["type"][row] == "call" else qox.OptionType.Put,
+            qox.OptionType.Put,
             qox.ExerciseStyle.American,
         )
         return option.valuation().market(market).at(now).config(config)
@@ -44,7 +44,9 @@ def by_qox(book: dict[str, Any], nodes: int, steps: int) -> Callable[[], Any]:
 
 
 def main() -> None:
-    book = draw(ROWS)
+    book = keywords("price", options("american")(ROWS))
+    # qox does not exercise a call early for a yield, which it takes as a cost of borrowing.
+    book["type"][:] = "put"
     truth = bsnn.Engine(solver="always").price(**book)
     columns = [book["spot"], book["strike"], book["type"] == "call"]
     columns += [book[name] for name in ("expiry", "vol", "rate", "dividend_yield")]
@@ -60,7 +62,7 @@ def main() -> None:
     for name, price in contestants.items():
         errors = (np.ravel(price()) - truth) / np.maximum(book["spot"], book["strike"])
         rms, worst = np.sqrt(np.mean(errors**2)), np.max(np.abs(errors))
-        print(f"{name:<36} {1e9 * best_seconds(price) / ROWS:>9.0f} {rms:>9.1e} {worst:>9.1e}")
+        print(f"{name:<36} {best_nanoseconds(price) / ROWS:>9.0f} {rms:>9.1e} {worst:>9.1e}")
 
 
 if __name__ == "__main__":

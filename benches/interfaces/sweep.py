@@ -1,113 +1,196 @@
-"""Times American prices through Python and the command, at several batch sizes.
+"""Times every call through every interface, at several batch sizes, on freshly drawn rows.
 
-Usage: python benches/interfaces.py, after `cargo build --release` and installing the package. The C
-batch is called through ctypes on the same rows, in the same run.
+Usage: python benches/interfaces/sweep.py [FEATURE...], with the package and Polars installed. It
+builds what else it needs, and prints a Markdown table of nanoseconds a row.
+
+The native programs read a table of doubles, 15 to a row: a book's columns in the order drawn here,
+with words as their codes in bsnn.h. An option's last is the amount of each of four even dividends.
 """
 
-import ctypes
-import functools
 import subprocess
+import sys
 import tempfile
-import timeit
+import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import bsnn
 import numpy as np
+import polars as pl
 
-RELEASE = Path(__file__).parents[1] / "target/release"
-NUMBERS = ("spot", "strike", "expiry", "rate", "dividend_yield", "vol")
+ROOT = Path(__file__).parents[2]
+RELEASE = ROOT / "target/release"
+CODES = {"call": 1, "put": 2, "european": 1, "american": 2, "exponential": 3}
+DIVIDEND_DATES = (0.2, 0.4, 0.6, 0.8)
+RANDOM = np.random.default_rng()
+ONE_THREAD = bsnn.Engine(threads=1)
 
 
-def draw(count: int) -> dict[str, Any]:
-    random = np.random.default_rng()
-    ranges = [(70, 130), (90, 110), (0.02, 2), (0.001, 0.08), (0.001, 0.05), (0.1, 0.6)]
-    numbers = {
-        name: random.uniform(*ends, count).round(4)
-        for name, ends in zip(NUMBERS, ranges, strict=True)
+def uniform(count: int, **ranges: tuple[float, float]) -> dict[str, Any]:
+    return {name: RANDOM.uniform(*ends, count).round(5) for name, ends in ranges.items()}
+
+
+def options(exercise: str, heston: bool = False, dividend: float = 0) -> Callable[[int], Any]:
+    def draw(count: int) -> dict[str, Any]:
+        book = {
+            "type": RANDOM.choice(["call", "put"], count),
+            "exercise": np.full(count, exercise),
+            **uniform(count, spot=(90, 110), strike=(90, 110), expiry=(0.1, 1.5)),
+            **uniform(count, rate=(0.001, 0.06), dividend_yield=(0.001, 0.05)),
+            **uniform(count, vol=(0, 0) if heston else (0.15, 0.6)),
+            **uniform(count, variance=(0.04, 0.3), mean_reversion=(1, 4)),
+            **uniform(count, long_variance=(0.04, 0.3), vol_of_vol=(0.2, 0.8)),
+            **uniform(count, correlation=(-0.7, 0), price=(21, 30)),
+        }
+        return book | {"dividend": np.full(count, dividend)}
+
+    return draw
+
+
+def hedgers(count: int) -> dict[str, Any]:
+    return {
+        "type": RANDOM.choice(["call", "put"], count),
+        **uniform(count, spot=(80, 120), strike=(90, 110), expiry=(0.05, 0.9), vol=(0.1, 0.5)),
+        **uniform(count, rate=(0, 0.06), cost=(0.0002, 0.005), risk_aversion=(0.02, 0.2)),
+        **uniform(count, rebalance=(0.004, 0.02)),
+        "quantity": RANDOM.choice([-1.0, 1.0], count),
+        **uniform(count, position=(-1, 1)),
     }
-    return {"type": random.choice(["call", "put"], count), "exercise": "american", **numbers}
 
 
-def best_seconds(work: Callable[[], object]) -> float:
-    timer = timeit.Timer(work)
-    number = max(1, int(0.02 / timer.timeit(1)))
-    return min(timer.repeat(5, number)) / number
+def investors(count: int) -> dict[str, Any]:
+    return {
+        "utility": np.full(count, "exponential"),
+        **uniform(count, risk_aversion=(0.01, 0.03), wealth=(50, 150), horizon=(0.1, 2)),
+        **uniform(count, drift=(0, 0.15), vol=(0.1, 0.5), rate=(0, 0.06)),
+    }
 
 
-def c_batch(book: dict[str, Any]) -> Callable[[], object]:
-    library, engine, count = (
-        ctypes.CDLL(str(RELEASE / "libbsnn.so")),
-        ctypes.c_void_p(),
-        len(book["spot"]),
+class Feature(NamedTuple):
+    call: str
+    draw: Callable[[int], dict[str, Any]]
+    # `bsnn price` always gives the Greeks.
+    command: str | None
+    most_rows: int = 1_000_000
+
+
+FEATURES = {
+    "european": Feature("price", options("european"), None),
+    "european_greeks": Feature("greeks", options("european"), "price"),
+    "european_vol": Feature("implied_vol", options("european"), "implied-vol"),
+    "american": Feature("price", options("american"), None),
+    "american_greeks": Feature("greeks", options("american"), "price"),
+    "american_vol": Feature("implied_vol", options("american"), "implied-vol"),
+    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 1_000),
+    "heston": Feature("price", options("european", heston=True), None),
+    "heston_greeks": Feature("greeks", options("european", heston=True), "price"),
+    "heston_sensitivities": Feature("heston_sensitivities", options("european", heston=True), None),
+    "heston_american": Feature("price", options("american", heston=True), None),
+    "heston_american_greeks": Feature("greeks", options("american", heston=True), "price"),
+    "hedge": Feature("hedge", hedgers, "hedge"),
+    "allocate": Feature("allocate", investors, "allocate"),
+}
+
+
+def keywords(call: str, book: dict[str, Any]) -> dict[str, Any]:
+    """The columns that a call takes."""
+    if "dividend" not in book:
+        return book
+    unused = {"dividend", "vol" if call == "implied_vol" else "price"}
+    unused |= set(bsnn.Heston._fields) if book["vol"].any() else {"vol"}
+    taken = {name: column for name, column in book.items() if name not in unused}
+    if book["dividend"].any():
+        rows = zip(book["expiry"].tolist(), book["dividend"].tolist(), strict=True)
+        taken["dividends"] = [[(end * at, paid) for at in DIVIDEND_DATES] for end, paid in rows]
+    return taken
+
+
+def best_nanoseconds(work: Callable[[], object]) -> float:
+    times: list[int] = []
+    while sum(times) < 3e8:
+        start = time.perf_counter_ns()
+        work()
+        times.append(time.perf_counter_ns() - start)
+    return min(times)
+
+
+def output(*command: object) -> str:
+    return subprocess.check_output([str(word) for word in command], cwd=ROOT, text=True)
+
+
+def time_python(call: str, book: dict[str, Any], size: int, count: int) -> float:
+    def part(column: Any, first: int) -> Any:
+        if size > 1:
+            return column[first : first + size]
+        return column[first] if isinstance(column, list) else column[first].item()
+
+    function, columns = getattr(ONE_THREAD, call), keywords(call, book)
+    calls = [
+        {name: part(column, first) for name, column in columns.items()}
+        for first in range(0, count, size)
+    ]
+    return best_nanoseconds(lambda: [function(**inputs) for inputs in calls]) / count
+
+
+def time_command(feature: Feature, book: dict[str, Any], size: int, file: Path) -> float:
+    columns = {name: column[:size] for name, column in keywords(feature.call, book).items()}
+    if "dividends" in columns:
+        cells = columns["dividends"]
+        columns["dividends"] = [" ".join(f"{at}:{paid}" for at, paid in row) for row in cells]
+    pl.DataFrame(columns).write_csv(file)
+    command = [str(word) for word in (RELEASE / "bsnn", feature.command, file)]
+    return (
+        best_nanoseconds(lambda: subprocess.check_call(command, stdout=subprocess.DEVNULL)) / size
     )
-    library.bsnn_engine_new(ctypes.byref(engine))
-    options, markets, prices = np.zeros((count, 6)), np.zeros((count, 10)), np.zeros(count)
-    options.view(np.uint32)[:, 0], options.view(np.uint32)[:, 1] = (
-        np.where(book["type"] == "call", 1, 2),
-        2,
-    )
-    options[:, 1], options[:, 2] = book["strike"], book["expiry"]
-    markets[:, :4] = np.column_stack(
-        [book[name] for name in ("spot", "rate", "dividend_yield", "vol")]
-    )
-    arrays = [array.ctypes.data_as(ctypes.c_void_p) for array in (options, markets, prices)]
-    return functools.partial(
-        library.bsnn_price_batch, engine, ctypes.c_size_t(count), *arrays, None
-    )
 
 
-def time_command(rows: int) -> None:
-    book = draw(100_000)
-    lines = "".join(
-        ",".join(map(str, row)) + "\n"
-        for row in zip(book["type"], *(book[name] for name in NUMBERS), strict=True)
-    )
-    with tempfile.NamedTemporaryFile("w") as file:
-        file.writelines([",".join(("type", *NUMBERS)) + "\n"] + [lines] * (rows // 100_000))
-        file.flush()
-        command = [
-            "/usr/bin/time",
-            "-f",
-            "%M",
-            str(RELEASE / "bsnn"),
-            "price",
-            file.name,
-            "--exercise",
-            "american",
-        ]
-        start = timeit.default_timer()
-        peak = subprocess.run(
-            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True
-        ).stderr
-        seconds = timeit.default_timer() - start
-    print(
-        f"bsnn price, all Greeks: {rows / seconds:,.0f} rows a second on {rows:,} rows, in {int(peak) / 1024:.0f} MB"
+def time_all(feature: Feature, size: int, ordered: bool, folder: Path) -> list[float]:
+    # Small calls take turns through many rows, so that the processor cannot learn them.
+    count = size * max(1, min(feature.most_rows, 7_000) // size)
+    book = feature.draw(count)
+    table = np.zeros((count, 15))
+    for place, column in enumerate(book.values()):
+        is_word = column.dtype.kind == "U"
+        table[:, place] = pl.Series(column).replace_strict(CODES) if is_word else column
+    if ordered:
+        order = np.lexsort((table[:, 2], table[:, 0], np.arange(count) // size))
+        book, table = {name: column[order] for name, column in book.items()}, table[order]
+    table.tofile(folder / "table")
+    programs = (folder / "native", ROOT / "target/debug/interfaces")
+    native = " ".join(output(program, feature.call, size, folder / "table") for program in programs)
+    times = [*map(float, native.split()), time_python(feature.call, book, size, count)]
+    if feature.command:
+        times.append(time_command(feature, book, size, folder / "book.csv"))
+    return times
+
+
+def build(folder: Path) -> None:
+    output("cargo", "build", "--release")
+    output("cargo", "build", "--workspace", "--exclude", "bsnn-python", "--bin", "interfaces")
+    output(
+        *("c++", "-std=c++17", "-O2", "-Iinclude", "-Ibindings/cpp", "-o", folder / "native"),
+        *("benches/interfaces/native.cpp", f"-L{RELEASE}", "-lbsnn", f"-Wl,-rpath,{RELEASE}"),
     )
 
 
 def main() -> None:
-    engine = bsnn.Engine(threads=1)
-    scalar = best_seconds(
-        lambda: bsnn.price(
-            type="put", exercise="american", spot=36.0, strike=40.0, expiry=1.0, rate=0.06, vol=0.2
-        )
-    )
-    print(
-        f"one scalar call: {1e9 * scalar:.0f} ns\n{'rows':>9} {'C':>9} {'C, sorted':>9} {'Python':>9} {'all cores':>9}   (ns a row)"
-    )
-    for count in (1, 7, 1_000, 1_000_000):
-        book = draw(count)
-        order = np.lexsort((book["spot"] / book["strike"], book["type"]))
-        calls = (
-            c_batch(book),
-            c_batch({name: np.broadcast_to(book[name], count)[order] for name in book}),
-            functools.partial(engine.price, **book),
-            functools.partial(bsnn.price, **book),
-        )
-        print(f"{count:>9}", *(f"{1e9 * best_seconds(call) / count:>9.0f}" for call in calls))
-    time_command(10_000_000)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        build(folder)
+        first_engine = min(float(output(folder / "native")) for _ in range(5))
+        model = bsnn.shipped_model("heston_american")
+        loading = best_nanoseconds(lambda: bsnn.Engine([model]))
+        print(f"first engine {first_engine / 1e6:.1f} ms, largest model {loading / 1e6:.1f} ms\n")
+        print("| feature | rows | C | C++ | Rust | Python | command |\n" + "|---" * 7 + "|")
+        for label in sys.argv[1:] or FEATURES:
+            most = FEATURES[label].most_rows
+            runs = [(size, False) for size in (1, 7, 1_000, 1_000_000) if size <= most]
+            for size, ordered in [*runs, (most, True)]:
+                times = time_all(FEATURES[label], size, ordered, folder)
+                cells = [f"{value:,.0f}" for value in times] + [""] * (5 - len(times))
+                rows = f"{size:,}{', sorted' if ordered else ''}"
+                print("| " + " | ".join([label, rows, *cells]) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,32 +2,13 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <utility>
 
+#include "../stopwatch.hpp"
 #include "quantlib.hpp"
 
 using Prices = std::vector<double>;
-
-template <class Work>
-double seconds_of(Work work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-// The best of as many runs as fit in a third of a second.
-template <class Work>
-double best_seconds(Work work) {
-  double best = seconds_of(work);
-  for (double spent = best; spent < 0.33;) {
-    const double took = seconds_of(work);
-    best = std::min(best, took);
-    spent += took;
-  }
-  return best;
-}
 
 inline Prices prices_of(const Rows& rows, const std::function<Pricer(const Row&)>& make) {
   Prices prices;
