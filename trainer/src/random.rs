@@ -35,7 +35,12 @@ pub fn normal(rng: &mut Random) -> f64 {
 /// A point of the unit cube. Three in ten are pushed to its faces and corners, where a network that
 /// has seen only even draws is at its worst.
 pub fn cube_point<const N: usize>(rng: &mut Random) -> [f64; N] {
-    let pushed = rng.random_bool(0.3);
+    pushed_point(0.3, rng)
+}
+
+/// The same, with this chance of being pushed.
+pub fn pushed_point<const N: usize>(chance: f64, rng: &mut Random) -> [f64; N] {
+    let pushed = rng.random_bool(chance);
     let towards_ends = Beta::new(0.25, 0.25).expect("the shapes are positive");
     std::array::from_fn(|_| if pushed { towards_ends.sample(rng) } else { rng.random() })
 }

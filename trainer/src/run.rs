@@ -49,7 +49,7 @@ pub fn train(
         certificate: Certificate::default(),
     };
     metadata.certificate =
-        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config)?;
+        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config.contract)?;
     let file = graph::model_file(&metadata, &weights)?;
     // Loading it as a user would proves that the graph is the function that was certified.
     let model = Model::from_bytes(&file).context("the exported model does not load")?;
@@ -73,7 +73,7 @@ pub fn validate(path: &Path, report: &Path) -> Result<(Certificate, Result<()>)>
     let model = Model::open(path).with_context(|| path.display().to_string())?;
     let config =
         Config::parse(&model.metadata().config).context("the config stored in the model")?;
-    let certificate = certify(&model, &config)?;
+    let certificate = certify(&model, config.contract)?;
     files::replace(report, report::page(&model, &config, &certificate, &[])?.as_bytes())?;
     let verdict = config.tolerance.accept(&certificate);
     Ok((certificate, verdict))

@@ -78,7 +78,7 @@ pub fn train(
     // Finds out now, not after the run, if the folder cannot be written to.
     progress.save(checkpoint)?;
     let optimiser = objective::optimiser(config);
-    let mut saved = Instant::now();
+    let mut due = Instant::now() + CHECKPOINT_INTERVAL;
     bar.set_length(config.training.steps as u64);
     bar.set_position(progress.losses.len() as u64);
     bar.reset_eta();
@@ -100,9 +100,11 @@ pub fn train(
         progress.losses.push(loss);
         bar.set_message(format!("loss {loss:.2e}"));
         bar.inc(1);
-        if saved.elapsed() > CHECKPOINT_INTERVAL {
+        let now = Instant::now();
+        if now > due {
             progress.save(checkpoint)?;
-            saved = Instant::now();
+            // A large network's checkpoint takes seconds to write, and is written less often.
+            due = now + CHECKPOINT_INTERVAL.max(100 * now.elapsed());
         }
     }
     progress.save(checkpoint)?;

@@ -15,7 +15,7 @@
 
 use super::surface::{Surface, SurfaceBox};
 use super::{Differentiable, Formula, Network, bump};
-use crate::number::{Black, Greeks, Real, ScaledPut, Vanilla, softplus, square};
+use crate::number::{Black, Greeks, Real, ScaledPut, Vanilla, both, softplus, square};
 
 /// The network's inputs and outputs: the boundary, then the shape.
 pub(super) const SHAPE: (usize, usize) = (6, 12);
@@ -43,13 +43,18 @@ pub(super) struct PremiumShape<T> {
 }
 
 impl<T: Real> PremiumShape<T> {
-    /// g(y). Bumps that the network can move proved twice as accurate as a polynomial with as many
-    /// coefficients, and stay bounded past the spots that training saw.
+    /// y as a share of the way from the boundary to infinity.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn correction(&self, y: T) -> T {
+    pub fn remoteness(&self, y: T) -> T {
         // A drift away from the boundary squeezes the premium against it; one towards it spreads it.
         let width = ((self.escape - self.drift) * 0.9 + 3.0) / (self.escape + 1.0);
-        let u = y / (y + width);
+        y / (y + width)
+    }
+
+    /// g, at a remoteness. Bumps that the network can move proved twice as accurate as a polynomial
+    /// with as many coefficients, and stay bounded past the spots that training saw.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn correction(&self, u: T) -> T {
         let [level, slope, s0, c0, h0, s1, c1, h1, s2, c2, h2] = self.terms;
         let x = u.times_plus(u.constant(2.0), u.constant(-0.6));
         let (first, second, third) =
@@ -71,16 +76,18 @@ pub(super) fn describe<T: Real>(put: &ScaledPut<T>) -> ([T; 6], T) {
     let spread = s.times_plus(s + 1.0, s.constant(1.0));
     let gain = carry.times_plus((spread * spread * spread).recip(), a);
     let floor = s.constant(1e-7);
+    let [log_gain, log_gap] = both!(
+        ln,
+        gain.times_plus(per_s, floor),
+        (root + gap).times_plus(per_s * 0.5, a * 0.1 + floor)
+    );
     let features = [
         s * 3.0 / (s + 2.0) - 0.8,
         c * 2.0 / c.times_plus(c, s.constant(9.0)).sqrt(),
         a * 2.5 / (a + s) - 0.6,
         gap / gap.times_plus(gap, square((a + carry) * s) * 9.0).sqrt(),
-        gain.times_plus(per_s, floor).ln().times_plus(s.constant(0.3), s.constant(1.0)),
-        (root + gap)
-            .times_plus(per_s * 0.5, a * 0.1 + floor)
-            .ln()
-            .times_plus(s.constant(0.3), s.constant(1.0)),
+        log_gain.times_plus(s.constant(0.3), s.constant(1.0)),
+        log_gap.times_plus(s.constant(0.3), s.constant(1.0)),
     ];
     // Two forms of one ratio, each free of cancellation on its side.
     let rising = gap.is_above_zero();
@@ -114,7 +121,7 @@ impl<T: Real> Solution<T> {
     pub fn premium(&self, y: T) -> T {
         let PremiumShape { drift, escape, .. } = self.shape;
         let tail = (square(escape) - square(softplus(y + drift))) * 0.4 - y * escape;
-        let decay = y.times_plus(self.shape.correction(y), tail).exp();
+        let decay = y.times_plus(self.shape.correction(self.shape.remoteness(y)), tail).exp();
         let boundary = self.log_boundary.exp();
         (-boundary + 1.0 - self.put.european(boundary, self.log_boundary).price()) * decay
     }

@@ -47,10 +47,9 @@ pub struct HestonBox {
     /// few hardest markets to the solver.
     #[serde(default = "any_wildness")]
     pub wildness: Range,
-    /// For Americans, wildness² × the rate that exercise earns ÷ θ. Where it is large, most of the premium
-    /// is earned while the variance is next to zero, where the price has a kink that a network misses.
+    /// For Americans, the [sharpness](HestonOption::sharpness), which is limited for the same reason.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub exercise_wildness: Option<Range>,
+    pub sharpness: Option<Range>,
 }
 
 fn any_wildness() -> Range {
@@ -90,11 +89,9 @@ impl HestonBox {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn contains_at_some_spot<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
         let Vanilla { spot, strike, expiry, rate, dividend_yield, .. } = option.terms;
-        let wildness = option.wildness();
-        let mut tame = self.wildness.contains(wildness);
-        if let Some(range) = self.exercise_wildness {
-            let earned = option.terms.as_put().rate;
-            tame = tame & range.contains(wildness * wildness * earned / option.long_variance);
+        let mut tame = self.wildness.contains(option.wildness());
+        if let Some(range) = self.sharpness {
+            tame = tame & range.contains(option.sharpness());
         }
         tame & self.expiry.contains(expiry)
             & self.rate.contains(rate)
@@ -150,9 +147,7 @@ impl HestonBox {
         self.mean_reversion.check("mean_reversion", Range::new(0.0, 50.0))?;
         self.long_variance.check("long_variance", Range::new(1e-4, 4.0))?;
         self.vol_of_vol.check("vol_of_vol", Range::new(0.01, 5.0))?;
-        for (name, range) in
-            [("wildness", Some(self.wildness)), ("exercise_wildness", self.exercise_wildness)]
-        {
+        for (name, range) in [("wildness", Some(self.wildness)), ("sharpness", self.sharpness)] {
             let range = range.unwrap_or_else(any_wildness);
             range.check(name, any_wildness())?;
             if range.low > 0.0 || range.high < 0.1 {

@@ -1,18 +1,22 @@
-//! The American Heston surface: the exercise boundary B, which now moves with the variance, and the
-//! premium over the European surface, whose network is frozen into this model.
+//! The American Heston surface: the exercise boundary B, which now moves with the variance, and a
+//! premium over a base that is made from the European surface, whose network is frozen into this model.
 //!
 //! It is built like the Black-Scholes one. A call is a put with its roles swapped, under the measure
 //! in which the share is the unit: there ρ becomes −ρ, κ becomes κ − ρξ, and κθ stays. The premium's
 //! tail is exponential, not Gaussian.
+//!
+//! Where the variance often collapses, a European has a near kink at the forward and an American has
+//! one near the strike. No smooth premium turns one into the other, so the network also moves the
+//! European's rates and smile, by amounts that vanish with the gain from exercise. That is the base.
 
 use super::american::{NEGLIGIBLE_GAIN, PremiumShape, describe};
 use super::heston::{HestonSurface, greeks_from, in_motion};
 use super::heston_european::Smile;
 use super::{Differentiable, Network, OnJets};
-use crate::number::{Greeks, HestonOption, Jet, Real, ScaledPut, Vanilla, asinh, softplus};
+use crate::number::{Greeks, HestonOption, Jet, Real, ScaledPut, Vanilla, asinh, softplus, square};
 
-/// The network's inputs and outputs: the boundary, the warp, then the shape.
-pub(super) const SHAPE: (usize, usize) = (12, 14);
+/// The network's inputs and outputs: the boundary, the warp, the base, then the premium's shape.
+pub(super) const SHAPE: (usize, usize) = (16, 19);
 
 /// The mean reversion and the correlation of the put that has this option's price.
 #[cfg_attr(not(debug_assertions), inline(always))]
@@ -24,18 +28,40 @@ pub fn put_dynamics<T: Real>(option: &HestonOption<T>) -> (T, T) {
     )
 }
 
-/// An option's boundary and premium as a put with strike 1, for every spot.
+/// The European put with the rates and the smile that the network asks for.
+struct Base<T> {
+    put: ScaledPut<T>,
+    /// The smile of the option itself, which for a call is the put's mirrored.
+    smile: Smile<T>,
+    sign: T,
+    /// What is added to ln Σ: this everywhere, and this times a step through the forward.
+    lift: T,
+    tilt: T,
+}
+
+impl<T: Real> Base<T> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn price(&self, spot: T, log_spot: T) -> T {
+        let forward = log_spot + self.put.rate - self.put.dividend_yield;
+        let step = forward / forward.times_plus(forward, square(self.put.deviation)).sqrt();
+        let deviation = self.smile.deviation(-self.sign * forward)
+            * self.tilt.times_plus(step, self.lift).exp();
+        ScaledPut { deviation, ..self.put }.european(spot, log_spot).price()
+    }
+}
+
+/// An option as a put with strike 1, for every spot.
 pub struct Solution<T> {
     /// The put, with about its expected total deviation.
     pub put: ScaledPut<T>,
     /// ln B.
     pub log_boundary: T,
+    base: Base<T>,
     shape: PremiumShape<T>,
     /// The shape is read at m·asinh(λy)/λ. These are λ and m/λ.
     warp: (T, T),
-    /// The smile of the option itself, which for a call is the put's mirrored.
-    smile: Smile<T>,
-    sign: T,
+    /// How much the premium's size changes with remoteness. The base may lie on either side of the price.
+    swell: T,
 }
 
 impl<T: Real> Solution<T> {
@@ -43,24 +69,23 @@ impl<T: Real> Solution<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(option: &HestonOption<T>, network: &impl Network<T>) -> Self {
         let Vanilla { expiry, rate, dividend_yield, .. } = option.terms.as_put();
-        let (sign, (reversion, correlation)) = (option.terms.sign, put_dynamics(option));
+        let (reversion, correlation) = put_dynamics(option);
         // Algebraic stand-ins for (1 − e^−κ)/κ and its complement over κ, since a call's κ may pass through zero.
-        let decay = reversion * expiry;
+        let (decay, supply) = (reversion * expiry, option.mean_reversion * option.long_variance);
         let persistence = (decay * (decay * 0.9 + 1.0) + 1.0).sqrt().recip();
-        let inflow = option.mean_reversion * option.long_variance * expiry
-            / (decay * (decay + 2.7) + 4.0).sqrt();
-        let lasting = option.variance * persistence;
-        let deviation = ((lasting + inflow) * expiry).sqrt();
+        let inflow = supply * expiry / (decay * (decay + 2.7) + 4.0).sqrt();
+        let average = option.variance.times_plus(persistence, inflow);
+        let deviation = (average * expiry).sqrt();
         let put =
             ScaledPut { deviation, rate: rate * expiry, dividend_yield: dividend_yield * expiry };
 
         let ([f0, f1, f2, f3, f4, f5], log_start) = describe(&put);
         let straying = option.vol_of_vol * expiry * persistence.sqrt() / deviation;
-        let wildness = asinh(straying);
-        let share = option.variance / (lasting + inflow);
+        let (wildness, share) = (asinh(straying), option.variance / average);
+        let wild = wildness / (wildness + 0.7);
         // Near the boundary the rates compete with today's variance, not with the average.
         let local = (share + 0.1) * deviation * deviation;
-        let gap = put.rate - put.dividend_yield;
+        let (gap, noise) = (put.rate - put.dividend_yield, square(option.vol_of_vol));
         let features = [
             f0,
             f1,
@@ -73,42 +98,57 @@ impl<T: Real> Solution<T> {
             persistence.sqrt() * 3.0 - 2.0,
             put.rate * 2.5 / (put.rate + local * 0.5) - 0.9,
             gap * 1.5 / gap.times_plus(gap, local * local).sqrt(),
-            correlation * (wildness * 2.0 / (wildness + 0.7)),
+            correlation * wild * 2.0,
+            // The rest describe the market once today's variance is gone.
+            ((share + 0.02).ln() * 0.5 + 0.5) * wild,
+            (inflow / average + 0.03).ln() * 0.6 + 0.7,
+            gap * 1.5 / gap.times_plus(gap, inflow * expiry * 2.0).sqrt(),
+            (noise * 2.5 / (noise + supply * 6.0) - 1.2) * wildness / (wildness + 0.3),
         ];
-        let [depth, steepness, bend, terms @ ..]: [T; 14] = network.call(features);
+        let [depth, steepness, bend, shift, growth, lift, tilt, swell, terms @ ..]: [T; 19] =
+            network.call(features);
+
         let (drift, escape) = (put.drift(), softplus(put.drift()));
-        let log_boundary = log_start - (depth + 1.5) * deviation / (escape + 1.0);
-        let bend = bend.exp() * (straying * 0.5 + 0.15);
+        let bend = bend.exp() * ((straying + put.rate * deviation / local) * 0.5 + 0.15);
+        // The interest at stake near the strike: little, if the boundary starts far below it.
+        let stake = put.rate / (square(log_start / deviation) + 1.0);
+        let reach = stake / (stake + deviation);
+        let moved = ScaledPut {
+            deviation,
+            rate: put.rate - stake * growth,
+            dividend_yield: put.dividend_yield + stake * (shift + 0.5 - growth),
+        };
         Self {
             put,
-            warp: (bend, (steepness + wildness * 0.3).exp() / bend),
-            log_boundary,
+            log_boundary: log_start - (depth + 1.5) * deviation / (escape + 1.0),
+            base: Base {
+                put: moved,
+                smile: Smile::new(option, &network.frozen()),
+                sign: option.terms.sign,
+                lift: reach * lift,
+                tilt: reach * tilt,
+            },
             shape: PremiumShape { drift, escape, terms },
-            smile: Smile::new(option, &network.frozen()),
-            sign,
+            warp: (bend, (steepness + wildness * 0.3).exp() / bend),
+            swell: stake * swell * 3.0,
         }
     }
 
-    /// The European put at a spot, given as its logarithm.
+    /// The put's value if held, at a spot that is not below the boundary. There it meets the payoff.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn european(&self, log_spot: T) -> T {
-        let deviation =
-            self.smile.deviation(-self.sign * (log_spot + self.put.rate - self.put.dividend_yield));
-        ScaledPut { deviation, ..self.put }.european(log_spot.exp(), log_spot).price()
-    }
-
-    /// The premium at `y` ≥ 0 deviations above the boundary.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn premium(&self, y: T) -> T {
+    pub fn held(&self, spot: T, log_spot: T) -> T {
         let PremiumShape { drift, escape, .. } = self.shape;
+        let y = (log_spot - self.log_boundary) / self.put.deviation;
         // A wild variance makes the premium steep at the boundary, and yet long in the tail.
         let y = asinh(y * self.warp.0) * self.warp.1;
         // The network's say grows like y² at first, as a Gaussian needs, and then levels off.
-        let say = y * (y * 0.4 + 1.0) / (y * y * 0.01 + 1.0);
+        let (say, u) = (y * (y * 0.4 + 1.0) / (y * y * 0.01 + 1.0), self.shape.remoteness(y));
         let decay = say
-            .times_plus(self.shape.correction(y), (escape - softplus(y + drift)) * 1.3 - y * escape)
+            .times_plus(self.shape.correction(u), (escape - softplus(y + drift)) * 1.3 - y * escape)
             .exp();
-        (-self.log_boundary.exp() + 1.0 - self.european(self.log_boundary)) * decay
+        let boundary = self.log_boundary.exp();
+        let shortfall = -boundary + 1.0 - self.base.price(boundary, self.log_boundary);
+        self.swell.times_plus(u, shortfall).times_plus(decay, self.base.price(spot, log_spot))
     }
 }
 
@@ -123,15 +163,13 @@ impl HestonSurface for HestonAmerican {
     fn price<T: Real>(option: &HestonOption<T>, network: &impl Network<T>) -> T {
         let (terms, solution) = (&option.terms, Solution::new(option, network));
         let log_moneyness = (terms.spot / terms.strike).ln();
-        let y = (-terms.sign * log_moneyness - solution.log_boundary) / solution.put.deviation;
-        let premium = solution.premium(y);
-        let held = y.is_above_zero()
-            & y.constant(NEGLIGIBLE_GAIN).below(solution.put.rate)
-            & premium.is_above_zero();
-        let european = solution.smile.european(terms, log_moneyness).price();
-        T::select(held, premium, y.constant(0.0))
-            .times_plus(terms.as_put().strike, european)
-            .max(terms.exercise_value())
+        let (put, log_spot) = (terms.as_put(), -terms.sign * log_moneyness);
+        let value = solution.held(put.spot / put.strike, log_spot) * put.strike;
+        let european = solution.base.smile.european(terms, log_moneyness).price();
+        let held = solution.log_boundary.below(log_spot)
+            & value.constant(NEGLIGIBLE_GAIN).below(solution.put.rate)
+            & european.below(value);
+        T::select(held, value, european).max(terms.exercise_value())
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

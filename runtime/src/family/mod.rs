@@ -135,8 +135,8 @@ impl Problem {
             Self::European(domain) | Self::American(domain) => domain.check(),
             Self::Allocation(policy) => policy.check(),
             Self::Hedging(domain) => domain.check(),
-            Self::HestonEuropean(domain) if domain.exercise_wildness.is_some() => {
-                Err("box.exercise_wildness is only for the heston_american family".into())
+            Self::HestonEuropean(domain) if domain.sharpness.is_some() => {
+                Err("box.sharpness is only for the heston_american family".into())
             }
             Self::HestonEuropean(domain) => domain.check(),
             Self::HestonAmerican(domain)

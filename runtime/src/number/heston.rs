@@ -142,4 +142,13 @@ impl<T: Real> HestonOption<T> {
         self.vol_of_vol * expiry
             / ((self.mean_reversion * expiry * 0.5 + 1.0) * independence.sqrt())
     }
+
+    /// rτξ/(v + κθτ/2), with r the rate that exercise earns: the interest at stake, over the width of
+    /// the kink that a collapse of the variance leaves in an American's price.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn sharpness(&self) -> T {
+        let (Vanilla { expiry, rate, .. }, supply) =
+            (self.terms.as_put(), self.mean_reversion * self.long_variance);
+        rate * expiry * self.vol_of_vol / (supply * expiry * 0.5 + self.variance)
+    }
 }

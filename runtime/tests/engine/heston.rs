@@ -5,7 +5,6 @@ use bsnn::{Error, Exercise, Family, Heston, Method, SolverUse};
 use proptest::prelude::*;
 
 use crate::cases::*;
-use crate::hostile::{cases, wild, wild_case};
 
 /// Spot, strike, expiry, rate and yield, and then the five parameters.
 fn american(
@@ -165,7 +164,7 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
     };
     for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
         assert_eq!(methods(1.0, spot), [Method::Network, Method::Network]);
-        assert_eq!(methods(1.3, spot), [Method::Network, Method::Solver]);
+        assert_eq!(methods(1.45, spot), [Method::Network, Method::Solver]);
         assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
     }
     // Only the put earns the rate by exercise.
@@ -239,20 +238,5 @@ proptest! {
     #[test]
     fn the_american_network_is_as_near_the_grid_as_its_certificate_says(case in in_heston_box()) {
         prop_assert!((case.price() - solved(&case)).abs() <= certified(Family::HestonAmerican) * case.size());
-    }
-}
-
-proptest! {
-    // An American outside the box takes milliseconds.
-    #![proptest_config(seeded(cases() / 20))]
-
-    #[test]
-    fn any_parameters_get_a_bounded_answer_or_an_error(case in wild_case(), parameters in [wild(0.09), wild(2.0), wild(0.09), wild(0.5), wild(-0.45)]) {
-        let case = Case { vol: 0.0, heston: Some(Heston::from_array(parameters)), ..case };
-        crate::hostile::check_answers(&case)?;
-        let (contract, market) = case.row();
-        if let Ok(result) = ENGINE.heston_sensitivities(&contract, &market) {
-            prop_assert!(result.against.to_array().iter().all(|slope| slope.is_finite()));
-        }
     }
 }

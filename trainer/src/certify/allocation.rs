@@ -46,7 +46,7 @@ impl AllocationAudit {
 
 impl Audit<5> for AllocationAudit {
     fn effort(&self) -> Effort {
-        Effort { draws: 20_000, climbs: 16, climb_steps: 200, paths: None }
+        Effort { draws: 20_000, climbs: 16, climb_steps: 200, emphasis: 1, paths: None }
     }
 
     fn reference(&self) -> &'static str {

@@ -202,9 +202,12 @@ impl HedgingAudit {
 
 impl Audit<9> for HedgingAudit {
     fn effort(&self) -> Effort {
-        let on_paths = |draws| Effort { draws, climbs: 0, climb_steps: 0, paths: Some(PATHS) };
+        let on_paths =
+            |draws| Effort { draws, climbs: 0, climb_steps: 0, emphasis: 1, paths: Some(PATHS) };
         match (is_solved(&self.domain), self.contract) {
-            (true, None) => Effort { draws: 400, climbs: 2, climb_steps: 12, paths: None },
+            (true, None) => {
+                Effort { draws: 400, climbs: 2, climb_steps: 12, emphasis: 1, paths: None }
+            }
             (true, Some(_)) => Effort { paths: None, ..on_paths(1) },
             (false, contract) => on_paths(if contract.is_some() { 1 } else { CONTRACTS_ON_PATHS }),
         }

@@ -42,9 +42,11 @@ impl Audit<10> for HestonAudit {
     fn effort(&self) -> Effort {
         match self.pricers.exercise {
             Exercise::European => {
-                Effort { draws: 40_000, climbs: 8, climb_steps: 200, paths: None }
+                Effort { draws: 40_000, climbs: 8, climb_steps: 200, emphasis: 1, paths: None }
             }
-            Exercise::American => Effort { draws: 1_200, climbs: 2, climb_steps: 30, paths: None },
+            Exercise::American => {
+                Effort { draws: 1_200, climbs: 2, climb_steps: 30, emphasis: 6, paths: None }
+            }
         }
     }
 

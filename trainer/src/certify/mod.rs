@@ -11,11 +11,11 @@ pub mod surface;
 use anyhow::{Result, bail, ensure};
 use bsnn::Model;
 use bsnn::family::Problem;
+use bsnn::family::hedging::Exposure;
 use bsnn::model::{Certificate, Errors};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use crate::config::Config;
 use crate::random::{Purpose, Random, cube_point, normal, stream};
 
 /// A box in which the network answers as rarely as once in this many draws has no use for one.
@@ -32,6 +32,8 @@ struct Effort {
     /// The search for each max climbs from this many of the worst, for this many steps.
     climbs: usize,
     climb_steps: usize,
+    /// How many times as many climbs the first measure gets, where a reference is too slow for all to.
+    emphasis: usize,
     /// For an audit by simulation, the paths, which the certificate counts in place of points.
     paths: Option<usize>,
 }
@@ -57,8 +59,8 @@ pub fn measures(problem: &Problem) -> (Vec<&'static str>, &'static [&'static str
     }
 }
 
-/// Measures a model that was trained from this config.
-pub fn certify(model: &Model, config: &Config) -> Result<Certificate> {
+/// Measures a model: over its box, or from the one `contract` that a hedging policy was trained for.
+pub fn certify(model: &Model, contract: Option<Exposure<f64>>) -> Result<Certificate> {
     match *model.problem() {
         Problem::European(domain) | Problem::American(domain) => {
             run(model, &surface::SurfaceAudit(surface::Pricers::new(model), domain))
@@ -70,7 +72,7 @@ pub fn certify(model: &Model, config: &Config) -> Result<Certificate> {
             run(model, &allocation::AllocationAudit::new(model, problem))
         }
         Problem::Hedging(domain) => {
-            run(model, &hedging::HedgingAudit::new(model, domain, config.contract))
+            run(model, &hedging::HedgingAudit::new(model, domain, contract))
         }
     }
 }
@@ -112,7 +114,7 @@ fn run<const N: usize>(model: &Model, audit: &impl Audit<N>) -> Result<Certifica
     let (errors, violations) = measures(model.problem());
     for (measure, name) in errors.iter().chain(violations).enumerate() {
         samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.worst(measure).to_bits()));
-        let climbs = samples[..effort.climbs]
+        let climbs = samples[..effort.climbs * if measure == 0 { effort.emphasis } else { 1 }]
             .par_iter()
             .enumerate()
             .map(|(index, start)| climb(audit, measure, start, &mut rng(effort.draws + index)));

@@ -15,6 +15,9 @@ const DEVIATIONS: f64 = 5.0;
 /// The wings of a spread or butterfly in deviations, and the legs of a calendar as a share of expiry.
 const LEG: f64 = 0.02;
 
+/// A gap in price this large may be the Heston grid's own error, and is measured again on a finer one.
+const GRID_DOUBT: f64 = 1.5e-4;
+
 /// The no-arbitrage conditions. The first three are prices, as shares of max(spot, strike).
 pub const VIOLATIONS: [&str; 4] = ["spread", "butterfly", "calendar", "negative_gamma"];
 
@@ -97,18 +100,26 @@ impl Pricers {
 
     /// The right answers for options that differ only in their spots.
     pub fn solved(&self, options: &[Priced]) -> Result<Vec<Greeks>> {
+        self.solved_on(1, options)
+    }
+
+    fn is_on_grid(&self, option: &Priced) -> bool {
+        option.heston.is_some() && self.exercise == Exercise::American
+    }
+
+    fn solved_on(&self, refinement: usize, options: &[Priced]) -> Result<Vec<Greeks>> {
         let solve = |option| {
             let (contract, market) = self.query(option);
             self.solver.greeks(&contract, &market).map(|quote| quote.greeks)
         };
         let solved = match options.first() {
-            Some(first) if first.heston.is_some() && self.exercise == Exercise::American => {
+            Some(first) if self.is_on_grid(first) => {
                 let (contract, market) = self.query(first);
                 self.solver.heston_strip(
                     &contract,
                     &market,
                     &options.iter().map(|option| option.terms.spot).collect::<Vec<_>>(),
-                    1,
+                    refinement,
                 )
             }
             _ => options.iter().map(solve).collect(),
@@ -122,7 +133,15 @@ impl Pricers {
         for option in options {
             served.extend(self.learned(option)?.map(|learned| (*option, learned)));
         }
-        let solved = self.solved(&served.iter().map(|(option, _)| *option).collect::<Vec<_>>())?;
+        let options: Vec<_> = served.iter().map(|(option, _)| *option).collect();
+        let mut solved = self.solved(&options)?;
+        let in_doubt = |((option, learned), solved): (&(Priced, Greeks), &Greeks)| {
+            self.is_on_grid(option)
+                && (learned.price - solved.price).abs() * scales(&option.terms)[0] > GRID_DOUBT
+        };
+        if served.iter().zip(&solved).any(in_doubt) {
+            solved = self.solved_on(2, &options)?;
+        }
         let figures = |((option, learned), solved): ((Priced, Greeks), Greeks)| {
             let errors =
                 learned.to_array().into_iter().zip(solved.to_array()).zip(scales(&option.terms));
@@ -186,7 +205,7 @@ pub(super) struct SurfaceAudit(pub Pricers, pub SurfaceBox);
 
 impl Audit<6> for SurfaceAudit {
     fn effort(&self) -> Effort {
-        Effort { draws: 100_000, climbs: 16, climb_steps: 200, paths: None }
+        Effort { draws: 100_000, climbs: 16, climb_steps: 200, emphasis: 1, paths: None }
     }
 
     fn reference(&self) -> &'static str {

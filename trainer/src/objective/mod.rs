@@ -30,8 +30,14 @@ pub fn optimiser(config: &Config) -> Box<dyn Optimiser> {
     let (equations, settling) = match config.problem {
         Problem::European(domain) => (european::equations(domain, depth), smooth),
         Problem::American(domain) => (american::equations(domain, depth), smooth),
-        Problem::HestonEuropean(domain) => (heston::european(domain, depth), heavy_tailed),
-        Problem::HestonAmerican(domain) => (heston::american(domain, depth), heavy_tailed),
+        Problem::HestonEuropean(domain) => {
+            (heston::european::equations(domain, depth), heavy_tailed)
+        }
+        Problem::HestonAmerican(domain) => {
+            // Its network is the largest and its residuals the roughest, so single precision is enough.
+            let equations = heston::american::equations(domain, depth);
+            return Box::new(Levenberg::<f32>::new(equations, schedule(1.0), heavy_tailed));
+        }
         Problem::Allocation(policy) => {
             return Box::new(NaturalGradient(
                 allocation::ExpectedUtility::new(policy, depth),
@@ -50,5 +56,5 @@ pub fn optimiser(config: &Config) -> Box<dyn Optimiser> {
             ));
         }
     };
-    Box::new(Levenberg::new(equations, schedule(1.0), settling))
+    Box::new(Levenberg::<f64>::new(equations, schedule(1.0), settling))
 }

@@ -1,7 +1,9 @@
 //! Residuals and their Jacobian, from Burn.
 
 use burn::tensor::Tensor;
-use faer::Mat;
+use faer::linalg::matmul::matmul;
+use faer::traits::RealField;
+use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
 use crate::graph::{Graph, Tap, column, to_vec};
@@ -9,6 +11,35 @@ use crate::weights::Layout;
 
 /// Points to a task: enough to outweigh Burn's cost for each operation, few enough to stay in cache.
 const CHUNK: usize = 1024;
+
+/// Columns of JᵀJ to a task.
+const PANEL: usize = 192;
+
+/// The numbers in which a Jacobian is kept and JᵀJ is factored. Residuals and weights are always f64.
+pub trait Precision: RealField + Copy + Into<f64> {
+    /// The share of its diagonal that JᵀJ needs added, to stay positive definite despite rounding.
+    const RIDGE: f64;
+
+    /// Rounds a number.
+    fn round(value: f64) -> Self;
+}
+
+impl Precision for f64 {
+    const RIDGE: f64 = 0.0;
+
+    fn round(value: f64) -> Self {
+        value
+    }
+}
+
+impl Precision for f32 {
+    const RIDGE: f64 = 2e-6;
+
+    fn round(value: f64) -> Self {
+        // A product of two such would be subnormal, and slow.
+        if value.abs() < 1e-15 { 0.0 } else { value as f32 }
+    }
+}
 
 /// Points at which one residual is taken.
 pub struct Batch<'a> {
@@ -45,11 +76,11 @@ impl<'a> Batch<'a> {
     /// Points are independent, so one backward pass of the summed residual gives each point's own
     /// gradient at each layer's output. Its outer product with the layer's input, summed over the
     /// passes (the value and each derivative), is the gradient against that layer's weights.
-    fn linearise(
+    fn linearise<F: Precision>(
         &self,
         layout: &Layout,
         weights: &[f64],
-        gradients: &mut [f64],
+        gradients: &mut [F],
         stride: usize,
     ) -> Vec<f64> {
         let mut taps = Vec::new();
@@ -64,7 +95,8 @@ impl<'a> Batch<'a> {
             ))
         };
         let passes: Vec<_> = taps.into_iter().filter_map(read).collect();
-        for (point, gradient) in gradients.chunks_mut(stride).enumerate() {
+        let mut gradient = vec![0.0; stride];
+        for (point, rounded) in gradients.chunks_mut(stride).enumerate() {
             gradient.fill(0.0);
             for (span, bias, outputs, inputs) in &passes {
                 let width = inputs.len() / self.len;
@@ -78,6 +110,7 @@ impl<'a> Batch<'a> {
                     row.iter_mut().zip(output).for_each(|(sum, output)| *sum += input * output);
                 }
             }
+            rounded.iter_mut().zip(&gradient).for_each(|(rounded, sum)| *rounded = F::round(*sum));
         }
         to_vec(residuals)
     }
@@ -92,14 +125,14 @@ pub fn residuals(batches: &[Batch<'_>], layout: &Layout, weights: &[f64]) -> Vec
 }
 
 /// The residuals. Their gradients go into `storage`, one after another.
-pub fn linearise(
+pub fn linearise<F: Precision>(
     batches: &[Batch<'_>],
     layout: &Layout,
     weights: &[f64],
-    storage: &mut Vec<f64>,
+    storage: &mut Vec<F>,
 ) -> Vec<f64> {
     let stride = layout.count();
-    storage.resize(stride * batches.iter().map(|batch| batch.len).sum::<usize>(), 0.0);
+    storage.resize(stride * batches.iter().map(|batch| batch.len).sum::<usize>(), F::round(0.0));
     let mut rest = &mut storage[..];
     let tasks: Vec<_> = batches
         .iter()
@@ -113,29 +146,20 @@ pub fn linearise(
 
 /// The lower triangle of JᵀJ, given Jᵀ. The split into tasks does not depend on the number of
 /// threads, so neither do the bits.
-pub fn gram(transposed: faer::MatRef<'_, f64>) -> Mat<f64> {
-    use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-    const PARTS: usize = 4;
-    let (size, points) = transposed.shape();
-    let part = |index: usize| {
-        let (start, end) = (points * index / PARTS, points * (index + 1) / PARTS);
-        let (columns, full) = (transposed.subcols(start, end - start), BlockStructure::Rectangular);
-        let mut sum = Mat::zeros(size, size);
-        matmul(
-            &mut sum,
-            BlockStructure::TriangularLower,
-            faer::Accum::Replace,
-            columns,
-            full,
-            columns.transpose(),
-            full,
-            1.0,
-            faer::Par::Seq,
-        );
-        sum
-    };
-    let mut parts: Vec<Mat<f64>> = (0..PARTS).into_par_iter().map(part).collect();
-    let mut total = parts.remove(0);
-    parts.iter().for_each(|part| total += part);
-    total
+pub fn gram<F: Precision>(transposed: MatRef<'_, F>) -> Mat<F> {
+    let size = transposed.nrows();
+    let mut gram = Mat::zeros(size, size);
+    let (mut rest, mut panels) = (gram.as_mut(), Vec::new());
+    while rest.ncols() > 0 {
+        let width = PANEL.min(rest.ncols());
+        let (panel, others) = rest.split_at_col_mut(width);
+        panels.push(panel);
+        rest = others.split_at_row_mut(width).1;
+    }
+    panels.into_iter().par_bridge().for_each(|panel| {
+        let rows = transposed.get(size - panel.nrows().., ..);
+        let columns = rows.get(..panel.ncols(), ..).transpose();
+        matmul(panel, Accum::Replace, rows, columns, F::round(1.0), Par::Seq);
+    });
+    gram
 }

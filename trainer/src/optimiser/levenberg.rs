@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use faer::linalg::solvers::Solve;
 use faer::{Col, ColRef, Mat, MatRef, Side};
 
-use super::jacobian::{Batch, gram, linearise, residuals};
+use super::jacobian::{Batch, Precision, gram, linearise, residuals};
 use super::{Optimiser, Schedule};
 use crate::graph::Graph;
 use crate::random::Random;
@@ -30,16 +30,24 @@ pub struct Settling {
 }
 
 /// Adds `retention` times the lower triangle in `past` to `normal`'s, and keeps the sum in `past`.
-fn accumulate(normal: &mut Mat<f64>, past: &mut Vec<f64>, retention: f64) {
+fn accumulate<F: Precision>(normal: &mut Mat<F>, past: &mut Vec<f64>, retention: f64) {
     let size = normal.nrows();
     past.resize(size * (size + 1) / 2, 0.0);
     let mut past = past.iter_mut();
     for column in 0..size {
         for (entry, past) in normal.col_as_slice_mut(column)[column..].iter_mut().zip(&mut past) {
-            *entry += retention * *past;
-            *past = *entry;
+            *entry = F::round((*entry).into() + retention * *past);
+            *past = (*entry).into();
         }
     }
+}
+
+fn rounded<F: Precision>(column: ColRef<'_, f64>) -> Col<F> {
+    column.iter().map(|value| F::round(*value)).collect()
+}
+
+fn widened<F: Precision>(column: ColRef<'_, F>) -> Col<f64> {
+    column.iter().map(|value| (*value).into()).collect()
 }
 
 /// Draws the inputs of a residual at one point.
@@ -56,15 +64,15 @@ pub struct Equation {
 }
 
 /// Minimises the sum of squared residuals.
-pub struct Levenberg {
+pub struct Levenberg<F> {
     equations: Vec<Equation>,
     schedule: Schedule,
     settling: Settling,
     /// The Jacobian's memory, kept to spare the system clearing it each step.
-    storage: RefCell<Vec<f64>>,
+    storage: RefCell<Vec<F>>,
 }
 
-impl Levenberg {
+impl<F> Levenberg<F> {
     /// For a run of this size.
     pub fn new(equations: Vec<Equation>, schedule: Schedule, settling: Settling) -> Self {
         Self { equations, schedule, settling, storage: RefCell::default() }
@@ -84,7 +92,7 @@ impl Levenberg {
     }
 }
 
-impl Optimiser for Levenberg {
+impl<F: Precision> Optimiser for Levenberg<F> {
     fn step(
         &self,
         step: usize,
@@ -113,7 +121,7 @@ impl Optimiser for Levenberg {
             accumulate(&mut normal, memory, 1.0 - draws.recip());
         }
         let (diagonal, gradient) =
-            (normal.diagonal().column_vector().to_owned(), transposed * start);
+            (widened(normal.diagonal().column_vector()), transposed * rounded::<F>(start));
         let moved = |by: Col<f64>| -> Vec<f64> {
             weights.iter().zip(by.iter()).map(|(weight, by)| weight + by).collect()
         };
@@ -121,13 +129,18 @@ impl Optimiser for Levenberg {
             |weights: &[f64]| Col::from_iter(residuals(&batches, &self.schedule.layout, weights));
         for _ in 0..MAX_TRIES {
             for i in 0..diagonal.nrows() {
-                normal[(i, i)] = diagonal[i] + damping;
+                normal[(i, i)] = F::round(diagonal[i] * (1.0 + F::RIDGE) + damping);
             }
             if let Ok(factor) = normal.llt(Side::Lower) {
-                let velocity = -factor.solve(&gradient);
+                let descent = -factor.solve(&gradient);
+                let (velocity, predicted) = (
+                    widened(descent.as_ref()),
+                    widened((transposed.transpose() * descent).as_ref()),
+                );
                 let slope = (residuals_at(&moved(&velocity * PROBE)) - start) / PROBE;
-                let bend = (slope - transposed.transpose() * &velocity) * (2.0 / PROBE);
-                let trial = moved(velocity - factor.solve(transposed * bend) * 0.5);
+                let bend = rounded::<F>(((slope - predicted) * (2.0 / PROBE)).as_ref());
+                let trial =
+                    moved(velocity - widened(factor.solve(transposed * bend).as_ref()) * 0.5);
                 let reached = residuals_at(&trial).squared_norm_l2();
                 if reached < loss {
                     *weights = trial;

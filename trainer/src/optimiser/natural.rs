@@ -55,7 +55,7 @@ impl<D: Decisions> Optimiser for NaturalGradient<D> {
         let batches: Vec<_> =
             parts.iter().flat_map(|part| Batch::split(decisions.policy(), &part.cases)).collect();
         let slopes: Vec<_> = parts.iter().flat_map(|part| part.slopes.iter().copied()).collect();
-        let (slopes, mut storage) = (ColRef::from_slice(&slopes), Vec::new());
+        let (slopes, mut storage) = (ColRef::from_slice(&slopes), Vec::<f64>::new());
         linearise(&batches, &schedule.layout, weights, &mut storage);
         let transposed = MatRef::from_column_major_slice(&storage, weights.len(), slopes.nrows());
 

@@ -15,13 +15,16 @@ const STEPS: f64 = 6.0;
 /// Halving the time step cuts an American's error by only this factor, since the multiplier lags a step
 /// behind the exercise boundary. Halving the cells cuts theirs by four.
 const EXERCISE_CONVERGENCE: f64 = 2.5;
-/// Where vol of vol is this many deviations, the variance mostly collapses, the spot's density has a
-/// spike, and the grid must be twice as fine.
+/// Where vol of vol is this many deviations, or for an American that times √(1 − ρ²), the variance mostly
+/// collapses, the spot's density has a spike, and the grid must be twice as fine.
 const WILD: f64 = 4.0;
+/// Gamma at an exercise boundary is about twice the rate over today's variance. Where that times the
+/// total variance is above this, the price bends within a cell, and the grid must be twice as fine.
+const ABRUPT: f64 = 1.4;
 /// Past these the grid no longer resolves the solution.
 const MAX_DEVIATION: f64 = 5.0;
 const MAX_GROWTH: f64 = 5.0;
-const MAX_WILDNESS: f64 = 100.0;
+const MAX_STRAYING: f64 = 100.0;
 /// Cash dividends move the payoff's kink off the nodes that crowd around it. Past the first of these
 /// many deviations the grid must be twice as fine, and past the second that no longer helps.
 const DROPS: (f64, f64) = (2.0, 12.0);
@@ -32,8 +35,8 @@ const BUMP: f64 = 2e-3;
 /// At one spot: the price, delta, gamma, the derivative against the variance, and theta.
 type Reading = [f64; 5];
 
-/// The option at each of `spots`, which take the place of its own. `refinement` multiplies the
-/// resolution, at its cube in cost.
+/// The option at each of `spots`, which take the place of its own. The resolution is at least
+/// `refinement` times the usual, at its cube in cost.
 pub fn strip(
     instructions: Instructions,
     claim: &Claim<'_>,
@@ -46,7 +49,7 @@ pub fn strip(
     let (Vanilla { expiry, rate, dividend_yield, .. }, deviation) =
         (claim.option, option.total_variance().sqrt());
     let growth = rate.abs().max(dividend_yield.abs()) * expiry;
-    let wildness = (heston.vol_of_vol * option.persistence() * expiry).max(growth) / deviation;
+    let straying = (heston.vol_of_vol * option.persistence() * expiry).max(growth) / deviation;
     let (low, high) =
         spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
     let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
@@ -55,7 +58,7 @@ pub fn strip(
     ensure(
         deviation <= MAX_DEVIATION
             && growth <= MAX_GROWTH
-            && wildness <= MAX_WILDNESS
+            && straying <= MAX_STRAYING
             && drop <= DROPS.1
             && deviation > 1e-6,
         Error::BeyondHestonLimits,
@@ -65,7 +68,11 @@ pub fn strip(
     let solve = |grid: &Grid, option: &HestonOption<f64>, cells| {
         roll_back(instructions, grid, option, claim, (steps, cells), spots)
     };
-    let refinement = if wildness > WILD || drop > DROPS.0 { 2 * refinement } else { refinement };
+    let abrupt = 2.0 * claim.option.as_put().rate * deviation * deviation
+        > ABRUPT * heston.variance
+        || straying > WILD * (1.0 - heston.correlation.powi(2)).sqrt();
+    let rough = straying > WILD || drop > DROPS.0 || claim.american && abrupt;
+    let refinement = refinement.max(if rough { 2 } else { 1 });
     let (cells, carried) = (CELLS * refinement, ((rate - dividend_yield) * expiry).exp());
     let [coarse_grid, fine_grid] = [cells, 2 * cells]
         .map(|cells| Grid::new(&option, (carried * lowest, carried * high), cells));
