@@ -77,6 +77,7 @@ static void engines_are_derived_and_described(void) {
     assert(strstr(bsnn_load_error(), "not a bsnn model"));
     assert(bsnn_model_checksum(engine, "european", &checksum) == BSNN_ERROR_NO_MODEL);
 
+    assert(bsnn_engine_with_shipped_model(engine, "heston", &loaded) != BSNN_OK && strstr(bsnn_load_error(), "heston_european"));
     assert(bsnn_engine_with_model(engine, "models/european.onnx", &loaded) == BSNN_OK && !*bsnn_load_error());
     assert(method_of(engine, european) == BSNN_METHOD_EXACT && method_of(loaded, european) == BSNN_METHOD_NETWORK);
     assert(bsnn_model_checksum(loaded, "european", &checksum) == BSNN_OK && strlen(checksum) == 64);

@@ -49,10 +49,13 @@ enum Command {
         #[arg(long)]
         seed: Option<u64>,
     },
-    /// Measure a model file afresh, check it against its own tolerance, and write a report
+    /// Measure a model file on new points, check it against its own tolerance, and write a report
     Validate {
         /// The ONNX file, which is left as it is
         model: PathBuf,
+        /// Draw the points from this seed, not a random one; the model's own repeats its certificate
+        #[arg(long)]
+        seed: Option<u64>,
     },
 }
 
@@ -74,10 +77,11 @@ fn execute(arguments: &Arguments) -> Result<()> {
         name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
     };
     match &arguments.command {
-        Some(Command::Validate { model }) => {
+        Some(Command::Validate { model, seed }) => {
+            let seed = seed.unwrap_or_else(|| rand::random::<u32>().into());
             let report = named_after(model).file("validation.html");
-            let (certificate, verdict) = run::validate(model, &report)?;
-            println!("{certificate}report: {}", report.display());
+            let (certificate, verdict) = run::validate(model, &report, seed)?;
+            println!("{certificate}points from seed {seed}, report in {}", report.display());
             verdict
         }
         Some(Command::Train { config: path, seed }) => {

@@ -48,8 +48,11 @@ pub fn train(
         seed: config.seed,
         certificate: Certificate::default(),
     };
-    metadata.certificate =
-        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config.contract)?;
+    metadata.certificate = certify(
+        &Model::from_weights(metadata.clone(), weights.clone())?,
+        config.contract,
+        config.seed,
+    )?;
     let file = graph::model_file(&metadata, &weights)?;
     // Loading it as a user would proves that the graph is the function that was certified.
     let model = Model::from_bytes(&file).context("the exported model does not load")?;
@@ -67,13 +70,13 @@ pub fn train(
     Ok(model)
 }
 
-/// Measures a model file afresh and writes a report. The file itself is not touched. Returns the new
-/// certificate, and whether it meets the tolerance in the file's own config.
-pub fn validate(path: &Path, report: &Path) -> Result<(Certificate, Result<()>)> {
+/// Measures a model file on this seed's points and writes a report. The file is not touched. Returns the
+/// new certificate, and whether it meets the tolerance in the file's own config.
+pub fn validate(path: &Path, report: &Path, seed: u64) -> Result<(Certificate, Result<()>)> {
     let model = Model::open(path).with_context(|| path.display().to_string())?;
     let config =
         Config::parse(&model.metadata().config).context("the config stored in the model")?;
-    let certificate = certify(&model, config.contract)?;
+    let certificate = certify(&model, config.contract, seed)?;
     files::replace(report, report::page(&model, &config, &certificate, &[])?.as_bytes())?;
     let verdict = config.tolerance.accept(&certificate);
     Ok((certificate, verdict))

@@ -74,11 +74,13 @@ fn the_textbook_case_trains_and_validates_and_its_report_stands_alone() {
     assert!(report.matches("<svg").count() >= 10 && report.contains(model.checksum()));
     assert!(!report.contains("<script") && !report.contains("src=") && !report.contains("href="));
 
-    let output = workshop.command("validate", &workshop.file("onnx")).output().unwrap();
-    assert!(output.status.success(), "{}", errors(&output));
-    assert!(
-        String::from_utf8_lossy(&output.stdout).contains(&model.metadata().certificate.to_string())
-    );
+    for seed in [model.metadata().seed, 99] {
+        let mut command = workshop.command("validate", &workshop.file("onnx"));
+        let output = command.arg(format!("--seed={seed}")).output().unwrap();
+        assert!(output.status.success(), "{}", errors(&output));
+        let stored = model.metadata().certificate.to_string();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).contains(&stored), seed != 99);
+    }
     assert!(workshop.file("validation.html").exists() && !workshop.file("checkpoint").exists());
 }
 

@@ -83,12 +83,17 @@ def test_a_bad_row_raises_by_name_or_gives_nan_and_a_status():
     assert [bsnn.status_text(code).split()[0] for code in status] == ["ok", "vol", "type"]
     with pytest.raises(bsnn.QueryError, match="vol must be .* but is None"):
         bsnn.price(**PUT | dict(vol=None))
-    with pytest.raises(bsnn.QueryError, match="row 1: spot"):
+    with pytest.raises(bsnn.QueryError, match="row 1: spot .* masked"):
         bsnn.price(**PUT | dict(spot=np.ma.masked_array([36, 37], [False, True])))
     with pytest.raises(TypeError, match="expiry must be numbers"):
         bsnn.price(**PUT | dict(expiry=np.timedelta64(30, "D")))
     with pytest.raises(ValueError, match=r"spot \(2,\), strike \(3,\)"):
         bsnn.price(**PUT | dict(spot=[1, 2], strike=[1, 2, 3]))
+
+
+def test_a_blank_in_a_column_of_dividends_is_none():
+    prices = bsnn.price(**PUT, dividends=pd.Series([np.nan, None, [(0.5, 1)]]))
+    assert prices[0] == prices[1] == bsnn.price(**PUT) < prices[2]
 
 
 def test_threads_do_not_change_the_numbers():

@@ -34,6 +34,41 @@ pub const EXERCISES: [(&str, Exercise); 4] = [
     ("A", Exercise::American),
 ];
 
+pub const MULTIPLIER: Column =
+    Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if the column is absent")
+        .optional(&["mult", "*multiplier", "contractsize", "lotsize", "pointvalue"]);
+pub const SIDE: Column =
+    Column::new("side", Kind::Word, "buy, sell, long or short, for a quantity with no sign")
+        .optional(&["buysell", "longshort"]);
+const SIDES: [(&str, f64); 7] = [
+    ("buy", 1.0),
+    ("sell", -1.0),
+    ("long", 1.0),
+    ("short", -1.0),
+    ("B", 1.0),
+    ("S", -1.0),
+    ("L", 1.0),
+];
+
+/// How many shares a position is on, negative if short, given the places of its three columns.
+pub fn shares(row: &Row<'_>, [quantity, multiplier, side]: [usize; 3]) -> Result<f64, Fault> {
+    let mut shares = row.number(quantity)?;
+    if row.layout.has(side) {
+        let sign = row.word(side, &SIDES)?;
+        if sign > 0.0 && shares < 0.0 {
+            return Err(row.fault(side, "the quantity is negative"));
+        }
+        shares = shares.copysign(sign);
+    }
+    for (column, factor) in [(quantity, 1.0), (multiplier, row.number_or(multiplier, 1.0)?)] {
+        shares *= factor;
+        if !(-1e30..=1e30).contains(&shares) {
+            return Err(row.fault(column, "a position must be within ±1e30 shares"));
+        }
+    }
+    Ok(shares)
+}
+
 /// A row's option. Its dividends lie in a list that many rows share.
 #[derive(Clone)]
 pub struct Terms {
@@ -55,6 +90,9 @@ impl Terms {
             strike: row.number(STRIKE)?,
             expiry: row.number(EXPIRY)?,
         };
+        if contract.expiry < 0.0 && row.layout.as_of.is_some() {
+            return Err(row.fault(EXPIRY, "before --as-of"));
+        }
         let market = Market {
             spot,
             rate: row.number(RATE)?,

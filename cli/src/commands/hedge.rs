@@ -5,7 +5,7 @@ use bsnn::family::hedging::HedgingBox;
 use bsnn::{Engine, Exercise, Hedger};
 use clap::{ArgMatches, Command};
 
-use super::contracts::{EXERCISES, OPTION_TYPES};
+use super::contracts::{self, EXERCISES, OPTION_TYPES};
 use super::{columns, engine, file_command};
 use crate::Outcome;
 use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
@@ -22,7 +22,8 @@ columns! { COLUMNS after 0;
     RISK_AVERSION = Column::new("risk_aversion", Kind::Number, "Your absolute risk aversion for the whole position, per unit of money").flag("risk-aversion").optional(&[]),
     REBALANCE = Column::new("rebalance", Kind::Number, "Years between trades"),
     QUANTITY = Column::new("quantity", Kind::Number, "Options held; negative if short"),
-    MULTIPLIER = Column::new("multiplier", Kind::Number, "Shares to an option; 1 if the column is absent").optional(&[]),
+    MULTIPLIER = contracts::MULTIPLIER,
+    SIDE = contracts::SIDE,
     POSITION = Column::new("position", Kind::Number, "Shares held now"),
     // Read only to refuse what no policy covers, since a book written for `price` has them.
     EXERCISE = Column::new("exercise", Kind::Word, "If present, european").unfilled().optional(&[]),
@@ -80,7 +81,7 @@ impl Hedging {
             cost: row.number(COST)?,
             risk_aversion: read_if(self.policy.risk.has_aversion(), RISK_AVERSION)?,
             rebalance: row.number(REBALANCE)?,
-            quantity: row.number(QUANTITY)? * row.number_or(MULTIPLIER, 1.0)?,
+            quantity: contracts::shares(row, [QUANTITY, MULTIPLIER, SIDE])?,
             position: row.number(POSITION)?,
         })
     }

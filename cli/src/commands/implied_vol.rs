@@ -53,11 +53,8 @@ impl Inverting {
         if bid.zip(ask).is_some_and(|(bid, ask)| bid > ask) {
             return Err(row.fault(BID, "above the ask"));
         }
-        let price = match row.optional(PRICE)? {
-            Some(price) => price,
-            None => 0.5 * (row.number(BID)? + row.number(ASK)?),
-        };
-        Ok([Some(price), bid, ask])
+        let middle = bid.zip(ask).map(|(bid, ask)| 0.5 * (bid + ask));
+        Ok([row.optional(PRICE)?.or(middle), bid, ask])
     }
 }
 
@@ -68,6 +65,17 @@ fn side_status(error: Error) -> &'static str {
         Error::PriceTooHigh => "above the highest possible price",
         Error::VolUndetermined => "does not determine the vol",
         _ => "no vol",
+    }
+}
+
+/// Why the middle of a row's bid and ask has no vol.
+fn middle_fault(row: &Row<'_>, error: Error) -> Fault {
+    match ([BID, ASK].into_iter().find(|&side| row.text(side).is_empty()), error) {
+        (Some(side), _) => row.fault(side, "no value, so the market has no middle"),
+        (None, Error::PriceTooLow | Error::PriceTooHigh | Error::VolUndetermined) => {
+            row.fault(BID, format!("the middle of it and the ask: {}", side_status(error)))
+        }
+        (None, _) => row.refusal(error),
     }
 }
 
@@ -90,8 +98,11 @@ impl Job for Inverting {
                 }
             })
         };
-        self.engine.implied_vol_each(quotes(0), |row, vol| {
-            answers.record(rows, row, vol.map(|vol| [Value::Number(vol)]))
+        self.engine.implied_vol_each(quotes(0), |row, vol| match vol {
+            Err(error) if rows[row].text(PRICE).is_empty() => {
+                answers.fail(row, middle_fault(&rows[row], error))
+            }
+            vol => answers.record(rows, row, vol.map(|vol| [Value::Number(vol)])),
         });
         for side in (1..3).filter(|_| self.two_sided) {
             self.engine.implied_vol_each(quotes(side), |row, vol| {

@@ -16,8 +16,10 @@ columns! { OWN after contracts::COLUMNS.len();
     LONG_VARIANCE = Column::new("long_variance", Kind::Number, "Heston's long-run variance").flag("long-variance").optional(&[]),
     VOL_OF_VOL = Column::new("vol_of_vol", Kind::VOL, "Heston's vol of vol").flag("vol-of-vol").optional(&[]),
     CORRELATION = Column::new("correlation", Kind::Number, "Heston's correlation").optional(&[]),
-    QUANTITY = Column::new("quantity", Kind::Number, "Contracts held, negative if short; adds position Greeks and totals").optional(&[]),
-    MULTIPLIER = Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if the column is absent").optional(&[]),
+    QUANTITY = Column::new("quantity", Kind::Number, "Contracts held, negative if short; adds position Greeks and totals")
+        .optional(&["qty", "*quantity", "position", "contracts", "lots"]),
+    MULTIPLIER = contracts::MULTIPLIER,
+    SIDE = contracts::SIDE,
 }
 
 const HESTON: [usize; 5] = [VARIANCE, MEAN_REVERSION, LONG_VARIANCE, VOL_OF_VOL, CORRELATION];
@@ -55,9 +57,12 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         || HESTON.iter().any(|&column| {
             table.layout.has(column) && (column != VARIANCE || !table.layout.has(VOL))
         });
-    if heston { &HESTON[..] } else { &[VOL] }
-        .iter()
-        .try_for_each(|&column| table.layout.require(column))?;
+    if heston {
+        HESTON.iter().try_for_each(|&column| table.layout.require(column))?;
+    } else {
+        let needed = || format!("each row needs a vol, or Heston's {}", Heston::NAMES.join(", "));
+        table.layout.require(VOL).with_context(needed)?;
+    }
     table::append(
         table,
         &Pricing {
@@ -104,13 +109,11 @@ impl Pricing {
         } else {
             terms.market.vol = row.number(VOL)?;
         }
-        let mut shares = 1.0;
-        for column in [QUANTITY, MULTIPLIER] {
-            shares *= row.number_or(column, 1.0)?;
-            if !(-1e30..=1e30).contains(&shares) {
-                return Err(row.fault(column, "a position must be within ±1e30 shares"));
-            }
-        }
+        let shares = if self.positions {
+            contracts::shares(row, [QUANTITY, MULTIPLIER, SIDE])?
+        } else {
+            1.0
+        };
         Ok((terms, shares))
     }
 

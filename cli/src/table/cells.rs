@@ -47,6 +47,7 @@ pub struct Layout {
     pub sources: Vec<Source>,
     /// For each, whether its bare numbers were declared to be percentages, or not to be.
     pub percent: Vec<Option<bool>>,
+    pub has_percentages: bool,
     pub width: usize,
     pub decimal_mark: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
@@ -137,7 +138,10 @@ impl<'a> Row<'a> {
     /// The engine's refusal, tied to the column that its message begins with.
     #[cold]
     pub fn refusal(&self, error: bsnn::Error) -> Fault {
-        let why = error.to_string();
+        let mut why = error.to_string();
+        if why.ends_with("box") {
+            why.push_str(", which bsnn inspect shows");
+        }
         match self
             .layout
             .sources
@@ -222,7 +226,9 @@ impl<'a> Row<'a> {
         match self.layout.sources[column].column.kind {
             _ if cell.text.is_empty() => return Ok(None),
             Kind::Time => self.years(cell),
-            Kind::Share(limit) => self.share(cell, limit),
+            Kind::Share(limits) => {
+                self.share(cell, limits[usize::from(self.layout.has_percentages)])
+            }
             _ => self.read(cell).map(|number| number.value),
         }
         .map(Some)
@@ -315,7 +321,7 @@ impl<'a> Row<'a> {
         match number {
             Ok(Number { value, .. }) if looks_like_date(value) => Err(self.fault(
                 cell.column,
-                "this looks like a date saved as a number: write it as 2027-06-18",
+                "this looks like a date saved as a number: write it as YYYY-MM-DD",
             )),
             Err(fault) if !fault.stops_run => {
                 Err(self.fault(cell.column, "neither years nor a date"))

@@ -5,8 +5,9 @@
 pub enum Kind {
     Word,
     Number,
-    /// A decimal or a percentage. A bare number beyond this size puts its column in doubt.
-    Share(f64),
+    /// A decimal or a percentage. A bare number beyond the first size puts its column in doubt, and
+    /// so does one beyond the second in a file that has percentages.
+    Share([f64; 2]),
     /// Years, or a date to be counted from `--as-of`.
     Time,
     /// A date.
@@ -17,8 +18,8 @@ pub enum Kind {
 
 impl Kind {
     /// A vol of 2.3 is a real 230%, but one of 20 is surely a percentage.
-    pub const VOL: Self = Self::Share(6.0);
-    pub const RATE: Self = Self::Share(0.75);
+    pub const VOL: Self = Self::Share([6.0, 3.0]);
+    pub const RATE: Self = Self::Share([0.75, 0.2]);
 }
 
 /// A column that a command reads.
@@ -60,7 +61,7 @@ impl Column {
         let suspect = |suspect: &&str| {
             suspect.strip_prefix('*').map_or(letters == *suspect, |part| letters.contains(part))
         };
-        strsim::damerau_levenshtein(&name, &letters) <= name.len() / 4
+        strsim::damerau_levenshtein(&name, &letters) <= (name.len() - 1) / 4
             || self.optional.unwrap_or_default().iter().any(suspect)
     }
 }

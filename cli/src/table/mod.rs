@@ -51,6 +51,7 @@ impl Table {
                 .iter()
                 .map(|column| declared(column).map(|(_, percent)| percent))
                 .collect(),
+            has_percentages: !flags.percent.is_empty(),
             width: reader.header.len(),
             decimal_mark: flags.decimal_mark,
             date_order: flags.date_order,
@@ -62,6 +63,7 @@ impl Table {
         layout.decimal_mark = layout
             .decimal_mark
             .or_else(|| survey::decimal_mark(&layout, &first_rows, reader.separator));
+        layout.has_percentages |= survey::has_percent_signs(&layout, &first_rows);
         if layout.date_order.is_none() {
             layout.date_order = survey::date_order(&layout, &first_rows)?;
         }

@@ -47,6 +47,12 @@ pub fn decimal_mark(layout: &Layout, records: &[Record], separator: u8) -> Optio
     }
 }
 
+/// Whether a vol, a rate or a cost is written with a percent sign.
+pub fn has_percent_signs(layout: &Layout, records: &[Record]) -> bool {
+    samples(layout, records)
+        .any(|(kind, text)| matches!(kind, Kind::Share(_)) && text.contains('%'))
+}
+
 /// The order of day and month, if some date allows only one.
 pub fn date_order(layout: &Layout, records: &[Record]) -> Result<Option<DateOrder>> {
     let only = |order, other| {

@@ -58,6 +58,27 @@ fn a_bid_and_an_ask_give_three_vols_and_a_zero_bid_fails_no_row() {
 }
 
 #[test]
+fn a_market_whose_middle_has_no_vol_keeps_that_of_its_ask() {
+    let run = bsnn(
+        "implied-vol - --type put --exercise american --spot 36 --strike 40 --expiry 1 --rate 0",
+        "bid,ask\n,6\n0,6\n",
+    );
+    let (asks, statuses) = (run.numbers("ask_vol"), run.column("status"));
+    assert!(run.code == 1 && asks[0] > 0.2 && asks[0] == asks[1], "{run:?}");
+    assert!(statuses[0].contains("no middle") && statuses[1].contains("below the"), "{run:?}");
+}
+
+#[test]
+fn a_position_takes_its_size_and_side_from_the_file_or_stops_the_run() {
+    let price = "price - --type C --exercise E --spot 100 --strike 0 --expiry 1 --rate 0 --vol 0.2";
+    let run = bsnn(price, "quantity,multiplier,Side\n2,10,Sell\n-2,10,S\n2,10,long\n");
+    assert_eq!(run.numbers("position_value"), [-2000.0, -2000.0, 2000.0]);
+    assert_eq!(bsnn(price, "quantity,side\n-2,buy\n").code, 1);
+    bsnn(price, "quantity,Mult\n2,10\n").assert_stopped(&["--column multiplier=\"Mult\""]);
+    bsnn(&price[..price.len() - 10], "vol,Qty\n0.2,10\n").assert_stopped(&["--column quantity="]);
+}
+
+#[test]
 fn allocate_answers_inside_the_box_and_names_what_is_outside() {
     let run = bsnn("allocate examples/investors.csv", "");
     assert!((run.numbers("fraction")[0] - 0.04 / 0.09).abs() < 0.01);

@@ -81,6 +81,10 @@ fn what_could_mean_two_things_stops_the_run_and_names_the_flag() {
     assert_eq!(bsnn("price - --decimal vol", &late).code, 0);
     bsnn("price -", with_row("put,american,100,100,1,4,0,0.2,"))
         .assert_stopped(&["--percent rate"]);
+    for (flags, rate, vol) in [(" --percent vol,rate", "4.5", "20"), ("", "4.5%", "20%")] {
+        let file = with_row(&format!("put,american,100,100,1,{rate},0.5,{vol},"));
+        bsnn(&format!("price -{flags}"), file).assert_stopped(&["--percent dividend_yield"]);
+    }
     let dated = with_row("put,american,100,100,03/04/2027,0.05,0,0.2,");
     bsnn("price - --as-of 2027-01-01", &dated).assert_stopped(&["03/04/2027", "--date-order"]);
     bsnn("price - --date-order dmy", &dated).assert_stopped(&["--as-of"]);

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_char};
+use std::sync::Arc;
 
 use super::bsnn_status;
 use super::pointers::{array, required, single, text};
@@ -38,7 +39,7 @@ fn boxed(engine: Engine) -> *mut bsnn_engine {
 fn with_loaded(
     base: &bsnn_engine,
     source: &str,
-    loaded: Result<Model, LoadError>,
+    loaded: Result<impl Into<Arc<Model>>, LoadError>,
 ) -> Result<*mut bsnn_engine, Error> {
     let message = loaded
         .as_ref()
@@ -109,9 +110,12 @@ pub unsafe extern "C" fn bsnn_engine_with_shipped_model(
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         single(out, || {
-            Ok(boxed(
-                required(engine)?.engine.with_model(Model::shipped(family_named(text(family)?)?)),
-            ))
+            let (base, name) = (required(engine)?, text(family)?.to_string_lossy());
+            let model = Family::named(&name).map(Model::shipped).ok_or_else(|| {
+                let names = Family::ALL.map(Family::name).join(", ");
+                LoadError::Unreadable(std::io::Error::other(format!("the families are {names}")))
+            });
+            with_loaded(base, &format!("{name}: "), model)
         })
     }
 }

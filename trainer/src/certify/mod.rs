@@ -60,19 +60,20 @@ pub fn measures(problem: &Problem) -> (Vec<&'static str>, &'static [&'static str
 }
 
 /// Measures a model: over its box, or from the one `contract` that a hedging policy was trained for.
-pub fn certify(model: &Model, contract: Option<Exposure<f64>>) -> Result<Certificate> {
+/// The seed decides the points.
+pub fn certify(model: &Model, contract: Option<Exposure<f64>>, seed: u64) -> Result<Certificate> {
     match *model.problem() {
         Problem::European(domain) | Problem::American(domain) => {
-            run(model, &surface::SurfaceAudit(surface::Pricers::new(model), domain))
+            run(model, seed, &surface::SurfaceAudit(surface::Pricers::new(model), domain))
         }
         Problem::HestonEuropean(domain) | Problem::HestonAmerican(domain) => {
-            run(model, &heston::HestonAudit::new(model, domain))
+            run(model, seed, &heston::HestonAudit::new(model, domain))
         }
         Problem::Allocation(problem) => {
-            run(model, &allocation::AllocationAudit::new(model, problem))
+            run(model, seed, &allocation::AllocationAudit::new(model, problem))
         }
         Problem::Hedging(domain) => {
-            run(model, &hedging::HedgingAudit::new(model, domain, contract))
+            run(model, seed, &hedging::HedgingAudit::new(model, domain, contract))
         }
     }
 }
@@ -97,9 +98,8 @@ impl<const N: usize> Sample<N> {
     }
 }
 
-fn run<const N: usize>(model: &Model, audit: &impl Audit<N>) -> Result<Certificate> {
-    let (effort, rng) =
-        (audit.effort(), |index| stream(model.metadata().seed, Purpose::Certificate, index));
+fn run<const N: usize>(model: &Model, seed: u64, audit: &impl Audit<N>) -> Result<Certificate> {
+    let (effort, rng) = (audit.effort(), |index| stream(seed, Purpose::Certificate, index));
     let mut samples: Vec<_> = (0..effort.draws)
         .into_par_iter()
         .map(|index| draw(audit, &mut rng(index)))

@@ -56,8 +56,11 @@ class Columns:
         # A message begins with the name of its input.
         name = message.split()[0]
         if name in self._given and name != "dividends":
-            value = np.broadcast_to(np.asarray(self._given[name]), self.shape).item(bad[0])
-            message += f", but is {value!r}"
+            given = self._given[name]
+            masked = np.broadcast_to(np.ma.getmask(given), self.shape).item(bad[0])
+            value = np.broadcast_to(np.asarray(given), self.shape).item(bad[0])
+            link = ", but is" if " must " in message else ", and is"
+            message += f"{link} {'masked' if masked else repr(value)}"
         if row:
             message = f"row {row[0] if len(row) == 1 else row}: {message} ({bad.size} of {self.count} rows are bad)"
         raise QueryError(message, row, status)
@@ -95,6 +98,8 @@ def _schedules(dividends: Any) -> tuple[list[Schedule], NDArray[np.float64]]:
     """The schedules, and the number of each row's: one for all rows, or one each."""
     try:
         entries = [] if dividends is None else list(dividends)
+        # pandas leaves NaN in a blank cell.
+        entries = [None if isinstance(e, float) and math.isnan(e) else e for e in entries]
         shared = all(
             entry is not None and len(entry) == 2 and isinstance(entry[0], Real)
             for entry in entries
