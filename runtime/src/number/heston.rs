@@ -144,11 +144,14 @@ impl<T: Real> HestonOption<T> {
     }
 
     /// rτξ/(v + κθτ/2), with r the rate that exercise earns: the interest at stake, over the width of
-    /// the kink that a collapse of the variance leaves in an American's price.
+    /// the kink that a collapse of the variance leaves in an American's price. If the variance falls as
+    /// the spot nears exercise, paths are led to the kink, and this is divided by √(1 − ρ²).
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn sharpness(&self) -> T {
         let (Vanilla { expiry, rate, .. }, supply) =
             (self.terms.as_put(), self.mean_reversion * self.long_variance);
-        rate * expiry * self.vol_of_vol / (supply * expiry * 0.5 + self.variance)
+        let leading = (-self.terms.sign * self.correlation).max(rate.constant(0.0));
+        rate * expiry * self.vol_of_vol
+            / ((supply * expiry * 0.5 + self.variance) * (-leading * leading + 1.0).sqrt())
     }
 }

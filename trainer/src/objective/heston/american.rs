@@ -121,7 +121,9 @@ fn draw_market(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64)
         _ => {}
     }
     if let Some(range) = domain.sharpness {
-        let mut put = HestonOption { variance: option.variance.max(start), ..option };
+        // At no correlation the limit is at its loosest, so the draws cover the box.
+        let variance = option.variance.max(start);
+        let mut put = HestonOption { variance, correlation: 0.0, ..option };
         (put.terms.sign, put.terms.rate) = (-1.0, rate);
         let excess = put.sharpness() / (1.12 * range.high);
         if excess > 1.0 {
