@@ -41,9 +41,12 @@ def options(exercise: str, heston: bool = False, dividend: float = 0) -> Callabl
             **uniform(count, vol=(0, 0) if heston else (0.15, 0.6)),
             **uniform(count, variance=(0.04, 0.3), mean_reversion=(1, 4)),
             **uniform(count, long_variance=(0.04, 0.3), vol_of_vol=(0.2, 0.8)),
-            **uniform(count, correlation=(-0.7, 0), price=(21, 30)),
+            **uniform(count, correlation=(-0.7, 0)),
         }
-        return book | {"dividend": np.full(count, dividend)}
+        # The price to invert gets a few cents, to stay above that of exercising now.
+        terms = {name: book[name] for name in list(book)[:8]}
+        price = np.zeros(count) if heston else (bsnn.price(**terms) + 0.05).round(2)
+        return book | {"price": price, "dividend": np.full(count, dividend)}
 
     return draw
 
