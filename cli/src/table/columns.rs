@@ -61,7 +61,9 @@ impl Column {
         let suspect = |suspect: &&str| {
             suspect.strip_prefix('*').map_or(letters == *suspect, |part| letters.contains(part))
         };
-        strsim::damerau_levenshtein(&name, &letters) <= (name.len() - 1) / 4
+        // One letter from a short name is another word, such as "size" for "side", and no reason to stop.
+        let typos = if self.optional.is_some() && name.len() <= 4 { 0 } else { name.len() / 4 };
+        strsim::damerau_levenshtein(&name, &letters) <= typos
             || self.optional.unwrap_or_default().iter().any(suspect)
     }
 }

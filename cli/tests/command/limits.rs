@@ -67,7 +67,9 @@ fn a_row_without_end() {
 
 #[test]
 fn too_many_dividends() {
-    let row = format!("put,american,100,100,1,0.05,0,0.2,{}\n", "0.5:0.01 ".repeat(7_000));
-    let run = capped("bsnn price -", format!("{HEADER}{}", row.repeat(300)));
-    assert!(run.code == 1 && run.errors.contains("at most 1000"), "{}", run.errors);
+    for (count, rows) in [(1_001, 1), (7_000, 300)] {
+        let row = format!("put,american,100,100,1,0.05,0,0.2,{}\n", "0.5:0.01 ".repeat(count));
+        let run = capped("bsnn price -", format!("{HEADER}{}", row.repeat(rows)));
+        assert!(run.code == 1 && run.errors.contains("at most 1000"), "{}", run.errors);
+    }
 }

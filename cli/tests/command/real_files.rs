@@ -97,6 +97,7 @@ fn what_could_mean_two_things_stops_the_run_and_names_the_flag() {
         ("dividend_yield", "divident_yeild"),
         ("dividend_yield", "Div Yld"),
         ("exercise", "excercise"),
+        ("exercise", "excersise"),
         ("dividends", "dividens"),
     ] {
         bsnn("price -", format!("{}{ROWS}", HEADER.replace(right, wrong)))
