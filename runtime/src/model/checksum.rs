@@ -12,7 +12,7 @@ const ENTRY_HEAD: &[u8] = b"\x72\x51\x0a\x0dbsnn.checksum\x12\x40";
 const DIGITS: usize = 64;
 
 fn digest(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Appends the checksum to an encoded ONNX model.
