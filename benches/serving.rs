@@ -25,7 +25,7 @@ fn prepare(family: Family) -> (*const bsnn_engine, Vec<Vec<f64>>) {
         );
     }
     let (model, mut rng) = (Model::shipped(family), Xoshiro256PlusPlus::seed_from_u64(1));
-    let rows = std::iter::repeat_with(|| model.problem().inputs_at(|| rng.random()));
+    let rows = std::iter::repeat_with(|| model.problem().inputs_at(&mut || rng.random()));
     (
         engine,
         rows.filter(|row| model.evaluate(bsnn::Instructions::best(), row)[0].is_finite())

@@ -10,6 +10,8 @@
  * Batches   One bad row never spoils the others. `statuses` gets each row's status and may be NULL;
  *           the call returns that of the first bad row. On one machine, a row gives the same bits
  *           alone and at any place in any batch.
+ * Modes     Any rounding mode, trap mask or flush-to-zero setting gives the same answers, and is
+ *           still set afterwards.
  * Threads   An engine never changes, and is safe from any number of threads. On the exact and network
  *           routes a query takes no lock and allocates nothing. The library starts no threads, prints
  *           nothing, and lets no panic reach the host.
@@ -90,6 +92,10 @@ enum bsnn_error
   BSNN_ERROR_NO_MODEL = 6,
   // An enum argument or a count is out of range.
   BSNN_ERROR_INVALID_ARGUMENT = 7,
+  // The library was built without the feature `model-files`, and serves only its compiled-in models.
+  BSNN_ERROR_NO_MODEL_FILES = 8,
+  // The engine's interrupt check asked for the call to stop.
+  BSNN_ERROR_INTERRUPTED = 9,
   // The option type is neither call nor put.
   BSNN_ERROR_INVALID_TYPE = 20,
   // The exercise style is neither European nor American.
@@ -148,6 +154,10 @@ enum bsnn_error
   BSNN_ERROR_NO_QUOTES = 47,
   // The chain has more than 100,000 quotes.
   BSNN_ERROR_TOO_MANY_QUOTES = 48,
+  // The flag that marks a future is neither yes nor no.
+  BSNN_ERROR_INVALID_FUTURE = 49,
+  // The underlying is a future, and yet has a yield or dividends.
+  BSNN_ERROR_FUTURE_WITH_DIVIDENDS = 50,
   // The horizon is outside the policy's box.
   BSNN_ERROR_HORIZON_OUTSIDE_BOX = 60,
   // The drift is outside the policy's box.
@@ -203,11 +213,110 @@ typedef uint32_t bsnn_error;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// A price or one of its derivatives, per unit, with every other input held fixed. The numbers are
+// the C ABI's and are never reused.
+enum bsnn_output
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : uint32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // The present value of one option.
+  BSNN_OUTPUT_PRICE = 1,
+  // Against the spot.
+  BSNN_OUTPUT_DELTA = 2,
+  // The second derivative against the spot.
+  BSNN_OUTPUT_GAMMA = 3,
+  // Against the vol, or under Heston the square root of the variance.
+  BSNN_OUTPUT_VEGA = 4,
+  // The change per year of passing time.
+  BSNN_OUTPUT_THETA = 5,
+  // Against the rate.
+  BSNN_OUTPUT_RHO = 6,
+  // Against the dividend yield.
+  BSNN_OUTPUT_DIVIDEND_RHO = 7,
+  // Against Heston's variance.
+  BSNN_OUTPUT_BY_VARIANCE = 8,
+  // Against Heston's mean reversion.
+  BSNN_OUTPUT_BY_MEAN_REVERSION = 9,
+  // Against Heston's long variance.
+  BSNN_OUTPUT_BY_LONG_VARIANCE = 10,
+  // Against Heston's vol of vol.
+  BSNN_OUTPUT_BY_VOL_OF_VOL = 11,
+  // Against Heston's correlation.
+  BSNN_OUTPUT_BY_CORRELATION = 12,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum bsnn_output bsnn_output;
+#else
+typedef uint32_t bsnn_output;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Answers queries. It never changes once made, and is safe from any number of threads.
 typedef struct bsnn_engine bsnn_engine;
 
 // The result of a call or of one row: BSNN_OK, or a bsnn_error.
 typedef uint32_t bsnn_status;
+
+// A vanilla option on one share.
+typedef struct bsnn_option {
+  // BSNN_CALL or BSNN_PUT.
+  uint32_t type;
+  // BSNN_EUROPEAN or BSNN_AMERICAN.
+  uint32_t exercise;
+  // The strike.
+  double strike;
+  // Years to expiry.
+  double expiry;
+  // Must be zero.
+  uint64_t reserved[3];
+} bsnn_option;
+
+// Heston's five parameters.
+typedef struct bsnn_heston {
+  // The variance now: 0.04 for a vol of 20%.
+  double variance;
+  // The speed, per year, at which the variance returns to its long-run level.
+  double mean_reversion;
+  // The long-run variance.
+  double long_variance;
+  // The volatility of the variance.
+  double vol_of_vol;
+  // The correlation between the spot and the variance.
+  double correlation;
+} bsnn_heston;
+
+// A cash dividend. It drops the spot by its amount on its date, but not below zero.
+typedef struct bsnn_dividend {
+  // Years until the share goes ex-dividend. It counts if this is above zero and not after expiry.
+  double time;
+  // The cash for each share.
+  double amount;
+} bsnn_dividend;
+
+// The underlying and its market.
+typedef struct bsnn_market {
+  // The price of the underlying.
+  double spot;
+  // The interest rate.
+  double rate;
+  // The dividend yield.
+  double dividend_yield;
+  // The Black-Scholes volatility. Must be zero if heston is given.
+  double vol;
+  // Heston's parameters, or NULL for Black-Scholes.
+  const struct bsnn_heston *heston;
+  // Cash dividends, in any order. May be NULL if there are none.
+  const struct bsnn_dividend *dividends;
+  // How many there are: at most 1,000.
+  size_t dividend_count;
+  // Must be zero.
+  uint64_t reserved[2];
+  // 1 if the underlying is a future, whose price is spot; else 0. It then has no yield and no
+  // dividends, and rho holds that price fixed.
+  uint64_t future;
+} bsnn_market;
 
 // A position in a European option on a share that pays no dividends, and how it is hedged.
 typedef struct bsnn_hedger {
@@ -252,62 +361,6 @@ typedef struct bsnn_band {
   // The position to hold now: the nearest one in the band.
   double target;
 } bsnn_band;
-
-// A vanilla option on one share.
-typedef struct bsnn_option {
-  // BSNN_CALL or BSNN_PUT.
-  uint32_t type;
-  // BSNN_EUROPEAN or BSNN_AMERICAN.
-  uint32_t exercise;
-  // The strike.
-  double strike;
-  // Years to expiry.
-  double expiry;
-  // Must be zero.
-  uint64_t reserved[3];
-} bsnn_option;
-
-// Heston's five parameters.
-typedef struct bsnn_heston {
-  // The variance now: 0.04 for a vol of 20%.
-  double variance;
-  // The speed, per year, at which the variance returns to its long-run level.
-  double mean_reversion;
-  // The long-run variance.
-  double long_variance;
-  // The volatility of the variance.
-  double vol_of_vol;
-  // The correlation between the spot and the variance.
-  double correlation;
-} bsnn_heston;
-
-// A cash dividend. It drops the spot by its amount on its date, but not below zero.
-typedef struct bsnn_dividend {
-  // Years until the share goes ex-dividend. It counts if this is above zero and not after expiry.
-  double time;
-  // The cash for each share.
-  double amount;
-} bsnn_dividend;
-
-// The underlying and its market.
-typedef struct bsnn_market {
-  // The price of the underlying.
-  double spot;
-  // The interest rate.
-  double rate;
-  // The dividend yield. For an option on a future, set it to the rate.
-  double dividend_yield;
-  // The Black-Scholes volatility. Must be zero if heston is given.
-  double vol;
-  // Heston's parameters, or NULL for Black-Scholes.
-  const struct bsnn_heston *heston;
-  // Cash dividends, in any order. May be NULL if there are none.
-  const struct bsnn_dividend *dividends;
-  // How many there are: at most 1,000.
-  size_t dividend_count;
-  // Must be zero.
-  uint64_t reserved[3];
-} bsnn_market;
 
 // A chain to calibrate to: `count` options, each with its market and its quote.
 typedef struct bsnn_chain {
@@ -355,7 +408,7 @@ typedef struct bsnn_quote_fit {
   double market_vol;
   // The model's price.
   double model_price;
-  // Its implied vol; zero if it is the price at zero vol.
+  // Its implied vol. A time value too small to resolve counts as a billionth of the spot or the strike.
   double model_vol;
 } bsnn_quote_fit;
 
@@ -417,8 +470,12 @@ typedef struct bsnn_quote {
 
 
 
+
+
 // Success.
 #define BSNN_OK 0
+
+
 
 #ifdef __cplusplus
 extern "C" {
@@ -472,6 +529,39 @@ bsnn_status bsnn_model_checksum(const struct bsnn_engine *engine,
 bsnn_status bsnn_model_certificate(const struct bsnn_engine *engine,
                                    const char *family,
                                    const char **out);
+
+// bsnn_status_text, but if the engine's policy of this family, such as "hedging" or "log_utility", refused
+// an input, with the range that it covers. The engine owns the string.
+bsnn_status bsnn_explain(const struct bsnn_engine *engine,
+                         const char *family,
+                         bsnn_status status,
+                         const char **out);
+
+// The number of the output with a name, such as "dividend_rho". One that this release lacks gets
+// BSNN_ERROR_INVALID_ARGUMENT.
+bsnn_status bsnn_output_named(const char *name, uint32_t *output);
+
+// The `output_count` outputs that `outputs` lists, up to 64 bsnn_output values in any order, with no more
+// work than they need. `values` gets one number for each: NaN if the model has no such output. `method`
+// gets a BSNN_METHOD_ value, and may be NULL.
+bsnn_status bsnn_evaluate(const struct bsnn_engine *engine,
+                          const struct bsnn_option *option,
+                          const struct bsnn_market *market,
+                          const uint32_t *outputs,
+                          size_t output_count,
+                          double *values,
+                          uint32_t *method);
+
+// bsnn_evaluate for `count` rows. `values` gets `output_count` numbers for one row after another.
+bsnn_status bsnn_evaluate_batch(const struct bsnn_engine *engine,
+                                size_t count,
+                                const struct bsnn_option *options,
+                                const struct bsnn_market *markets,
+                                const uint32_t *outputs,
+                                size_t output_count,
+                                double *values,
+                                uint32_t *methods,
+                                bsnn_status *statuses);
 
 // The band of positions inside which not to trade, and the position to hold now. Any spot is served;
 // for another input outside the policy's box, the status names it.

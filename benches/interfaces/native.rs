@@ -53,7 +53,7 @@ fn time_options(engine: &Engine, call: &str, size: usize, table: &[[f64; WIDTH]]
             let dividends = if dividend > 0.0 { &dividends[..] } else { &[] };
             (
                 Contract { option_type: option_type(row), exercise, strike, expiry },
-                Market { spot, rate, dividend_yield, vol, heston, dividends },
+                Market { spot, rate, dividend_yield, vol, heston, dividends, ..Market::default() },
             )
         })
         .collect();

@@ -82,6 +82,16 @@ struct Batch {
   Status status = BSNN_OK;
 };
 
+// The outputs that were asked for: `width` numbers for one row after another.
+struct Evaluation {
+  std::size_t width = 0;
+  std::vector<double> values;
+  std::vector<std::uint32_t> methods;
+  std::vector<Status> statuses;
+  Status status = BSNN_OK;
+  double at(std::size_t row, std::size_t output) const { return values.at(row * width + output); }
+};
+
 struct Calibration : bsnn_calibration {
   Batch<QuoteFit> quotes;
 };
@@ -111,8 +121,16 @@ class Engine {
   double implied_vol(const Option& option, const Market& market, double price) const { return call<double>(bsnn_implied_vol, get(), &option, &market, price); }
   double exercise_boundary(const Option& option, const Market& market) const { return call<double>(bsnn_exercise_boundary, get(), &option, &market); }
   Heston heston_sensitivities(const Option& option, const Market& market) const { return call<Heston>(bsnn_heston_sensitivities, get(), &option, &market); }
-  Allocation allocate(const Investor& investor) const { return call<Allocation>(bsnn_allocate, get(), &investor); }
-  Band hedge(const Hedger& hedger) const { return call<Band>(bsnn_hedge, get(), &hedger); }
+  Allocation allocate(const Investor& investor) const {
+    return ask<Allocation>(investor.utility == BSNN_UTILITY_LOG ? "log_utility" : investor.utility == BSNN_UTILITY_POWER ? "power_utility" : "exponential_utility", bsnn_allocate, investor);
+  }
+  Band hedge(const Hedger& hedger) const { return ask<Band>("hedging", bsnn_hedge, hedger); }
+  // One number for each of `outputs`, such as BSNN_OUTPUT_DELTA.
+  std::vector<double> evaluate(const Option& option, const Market& market, const std::vector<std::uint32_t>& outputs) const {
+    std::vector<double> values(outputs.size());
+    check(bsnn_evaluate(get(), &option, &market, outputs.data(), outputs.size(), values.data(), nullptr));
+    return values;
+  }
 
   // Batches. Passing the last result back in as `reuse` avoids allocating.
   Batch<double> price(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<double> reuse = {}) const {
@@ -126,6 +144,15 @@ class Engine {
   }
   Batch<Heston> heston_sensitivities(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<Heston> reuse = {}) const {
     return batch(bsnn_heston_sensitivities_batch, std::move(reuse), options, markets);
+  }
+  Evaluation evaluate(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<std::uint32_t>& outputs, Evaluation reuse = {}) const {
+    const std::size_t count = common_size(options, markets);
+    reuse.width = outputs.size();
+    reuse.values.resize(count * reuse.width);
+    reuse.methods.resize(count);
+    reuse.statuses.resize(count);
+    reuse.status = bsnn_evaluate_batch(get(), count, options.data(), markets.data(), outputs.data(), reuse.width, reuse.values.data(), reuse.methods.data(), reuse.statuses.data());
+    return reuse;
   }
   Batch<Allocation> allocate(const std::vector<Investor>& investors, Batch<Allocation> reuse = {}) const { return batch(bsnn_allocate_batch, std::move(reuse), investors); }
   Batch<Band> hedge(const std::vector<Hedger>& hedgers, Batch<Band> reuse = {}) const { return batch(bsnn_hedge_batch, std::move(reuse), hedgers); }
@@ -157,6 +184,17 @@ class Engine {
   static Result call(Function function, Inputs... inputs) {
     Result result;
     check(function(inputs..., &result));
+    return result;
+  }
+
+  // A policy's refusal says what range it covers.
+  template <class Result, class Function, class Query>
+  Result ask(const char* family, Function function, const Query& query) const {
+    Result result;
+    const char* message = nullptr;
+    const Status status = function(get(), &query, &result);
+    if (status != BSNN_OK && bsnn_explain(get(), family, status, &message) == BSNN_OK) throw Error(status, message);
+    check(status);
     return result;
   }
 

@@ -11,32 +11,27 @@
 //! # Ok::<(), bsnn::Error>(())
 //! ```
 //!
-//! The modules are layers, each using only those before it: `error`, [`number`], [`family`],
-//! `kernel`, [`model`], `solver`, `engine`, [`backtest`], [`ffi`]. The first three public ones are
-//! there for the trainer, and may change in any release.
+//! [`Engine`] answers every query. The modules [`number`], [`option`], [`family`], [`graph`] and [`model`]
+//! are there for the trainer, and may change in any release.
 
-// Loops over small arrays are written with indices: an iterator adaptor's closure may not be inlined,
-// and would then be compiled without the vector instructions.
-#![allow(clippy::needless_range_loop)]
 #![deny(unsafe_code)]
 
 pub mod backtest;
 mod engine;
-mod error;
-pub mod family;
 pub mod ffi;
-mod kernel;
-pub mod model;
-pub mod number;
-mod solver;
 
-pub use engine::{
-    Allocation, Band, Calibration, Contract, Engine, Exercise, Hedger, Investor, MAX_QUOTES,
-    Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row, Sensitivities, SolverUse,
-    Utility,
+pub use bsnn_core::number::Instructions;
+pub use bsnn_core::option::{Greeks, Heston};
+pub use bsnn_core::{
+    Cause, Dividend, Error, Input, MAX_DIVIDENDS, Output, Range, Unit, Values,
+    in_default_float_mode, number, option,
 };
-pub use error::Error;
-pub use family::Family;
-pub use model::{LoadError, Model};
-pub use number::{Greeks, Heston, Instructions};
-pub use solver::{Dividend, MAX_DIVIDENDS};
+pub use bsnn_files as model;
+pub use bsnn_files::{LoadError, Model};
+pub use bsnn_kernel::family::Family;
+pub use bsnn_kernel::{families, family, graph};
+pub use engine::{
+    Allocation, Band, Calibration, Contract, Engine, Evaluation, Exercise, Hedger, Investor,
+    MAX_QUOTES, Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row, Sensitivities,
+    SolverUse, Utility,
+};

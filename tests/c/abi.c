@@ -35,6 +35,7 @@ static void bad_structs_are_refused(void) {
     option = PUT, option.reserved[2] = 1, expect_refusal(option, MARKET, BSNN_ERROR_RESERVED_FIELD);
     market.reserved[0] = 1, expect_refusal(PUT, market, BSNN_ERROR_RESERVED_FIELD);
     market = MARKET, market.heston = &heston, expect_refusal(PUT, market, BSNN_ERROR_VOL_AND_HESTON);
+    market = MARKET, market.future = 2, expect_refusal(PUT, market, BSNN_ERROR_INVALID_FUTURE);
     market = MARKET, market.dividend_count = 1, expect_refusal(PUT, market, BSNN_ERROR_NULL_POINTER);
     market.dividends = &DIVIDEND, market.dividend_count = SIZE_MAX, expect_refusal(PUT, market, BSNN_ERROR_TOO_MANY_DIVIDENDS);
 }
@@ -55,6 +56,13 @@ static void null_pointers_and_empty_batches_are_safe(void) {
     assert(bsnn_price_batch(engine, 0, NULL, NULL, NULL, NULL) == BSNN_OK);
     assert(bsnn_greeks_batch(engine, 0, NULL, NULL, NULL, NULL) == BSNN_OK);
     assert(bsnn_implied_vol_batch(engine, 0, NULL, NULL, NULL, NULL, NULL) == BSNN_OK);
+    uint32_t output;
+    assert(bsnn_output_named("speed", &output) == BSNN_ERROR_INVALID_ARGUMENT);
+    assert(bsnn_evaluate(engine, &PUT, &MARKET, &output, 1, &price, NULL) == BSNN_ERROR_INVALID_ARGUMENT && isnan(price));
+    assert(bsnn_output_named("delta", &output) == BSNN_OK && output == BSNN_OUTPUT_DELTA);
+    assert(bsnn_evaluate(engine, &PUT, &MARKET, &output, 1, NULL, NULL) == BSNN_ERROR_NULL_POINTER);
+    assert(bsnn_evaluate(engine, &PUT, &MARKET, &output, 1, &price, NULL) == BSNN_OK && price < -0.5);
+    assert(bsnn_evaluate_batch(engine, 0, NULL, NULL, &output, 1, NULL, NULL, NULL) == BSNN_OK);
     assert(bsnn_allocate_batch(engine, 0, NULL, NULL, NULL) == BSNN_OK);
     bsnn_engine_free(NULL);
 }

@@ -1,14 +1,14 @@
 //! Trains bsnn's models with Burn, certifies them, and exports them to ONNX.
 //!
-//! [`config`] says what to train. `objective` holds each family's equation or utility, recorded as a
+//! [`config`] says what to train. `families` holds each one's equation or utility, recorded as a
 //! [`graph`] and minimised by an `optimiser`. [`certify`] measures the result, `report` plots it, and
 //! [`run`] joins these up.
 
 pub mod certify;
 pub mod config;
+mod families;
 mod files;
 pub mod graph;
-mod objective;
 mod optimiser;
 pub mod random;
 mod report;

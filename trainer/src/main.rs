@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use bsnn::Model;
-use bsnn::family::Problem;
+use bsnn::family::allocation::Allocation;
 use clap::{Parser, Subcommand};
 use indicatif::{ProgressBar, ProgressStyle};
 use trainer::certify::allocation::AllocationAudit;
@@ -57,6 +57,11 @@ enum Command {
         #[arg(long)]
         seed: Option<u64>,
     },
+    /// Write a model again, with the same weights and a certificate measured by this release
+    Recertify {
+        /// The ONNX file
+        model: PathBuf,
+    },
 }
 
 static STOP: AtomicBool = AtomicBool::new(false);
@@ -83,6 +88,10 @@ fn execute(arguments: &Arguments) -> Result<()> {
             let (certificate, verdict) = run::validate(model, &report, seed)?;
             println!("{certificate}points from seed {seed}, report in {}", report.display());
             verdict
+        }
+        Some(Command::Recertify { model }) => {
+            print!("{}", run::recertify(model, &named_after(model))?.metadata().certificate);
+            Ok(())
         }
         Some(Command::Train { config: path, seed }) => {
             let mut config = Config::open(path)?;
@@ -140,11 +149,12 @@ fn train(config: &Config, destination: &Destination, restart: bool) -> Result<()
 }
 
 fn print_standard_example(model: &Model) -> Result<()> {
-    let Problem::Allocation(problem) = *model.problem() else { return Ok(()) };
+    let Some(problem) = model.problem().any_domain().downcast_ref::<Allocation>() else {
+        return Ok(());
+    };
     let investor = wealth::standard_example(problem.utility);
     if problem.admit(&investor).is_ok() {
-        let paths =
-            wealth::simulate(&AllocationAudit::new(model, problem), investor, EXAMPLE_PATHS)?;
+        let paths = wealth::simulate(&AllocationAudit::new(model), investor, EXAMPLE_PATHS)?;
         let (mean, deviation) = wealth::mean_and_deviation(&paths);
         println!(
             "standard example (wealth 100, drift 8%, vol 20%, one year), {EXAMPLE_PATHS} paths"

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use bsnn::Model;
-use bsnn::model::{Certificate, Metadata};
+use bsnn::model::{Certificate, Metadata, Weights};
 use indicatif::ProgressBar;
 
 use crate::certify::certify;
@@ -41,22 +41,48 @@ pub fn train(
     let progress = training::train(config, &checkpoint, bar, stop)?;
 
     bar.set_message("certifying");
-    let weights = config.layout().rounded(&progress.weights);
+    let model =
+        publish(config, config.layout().rounded(&progress.weights), &progress.losses, destination)?;
+    std::fs::remove_file(&checkpoint)?;
+    Ok(model)
+}
+
+/// Writes a model's weights again, under a certificate that this release has measured.
+pub fn recertify(path: &Path, destination: &Destination) -> Result<Model> {
+    let (model, mut config) = open(path)?;
+    ensure!(
+        model.revision() == model.family().revision(),
+        "only a model of the current revision can be written again"
+    );
+    config.seed = model.metadata().seed;
+    publish(&config, model.weights().clone(), &[], destination)
+}
+
+fn open(path: &Path) -> Result<(Model, Config)> {
+    let model = Model::open(path).with_context(|| path.display().to_string())?;
+    let config =
+        Config::parse(&model.metadata().config).context("the config stored in the model")?;
+    Ok((model, config))
+}
+
+fn publish(
+    config: &Config,
+    weights: Weights,
+    losses: &[f64],
+    destination: &Destination,
+) -> Result<Model> {
     let mut metadata = Metadata {
-        problem: config.problem,
+        problem: config.problem.clone(),
         config: config.text.clone(),
         seed: config.seed,
         certificate: Certificate::default(),
     };
-    metadata.certificate = certify(
-        &Model::from_weights(metadata.clone(), weights.clone())?,
-        config.contract,
-        config.seed,
-    )?;
+    metadata.certificate =
+        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config, config.seed)?;
     let file = graph::model_file(&metadata, &weights)?;
     // Loading it as a user would proves that the graph is the function that was certified.
     let model = Model::from_bytes(&file).context("the exported model does not load")?;
-    let page = report::page(&model, config, &metadata.certificate, &progress.losses)?;
+    let page = report::page(&model, config, &metadata.certificate, losses)?;
 
     if let Err(miss) = config.tolerance.accept(&metadata.certificate) {
         let report = destination.file("rejected.html");
@@ -66,17 +92,14 @@ pub fn train(
     // The model goes last, so that a full disk fails the run with the earlier one in place.
     files::replace(&destination.file("html"), page.as_bytes())?;
     files::replace(&destination.file("onnx"), &file)?;
-    std::fs::remove_file(&checkpoint)?;
     Ok(model)
 }
 
 /// Measures a model file on this seed's points and writes a report. The file is not touched. Returns the
 /// new certificate, and whether it meets the tolerance in the file's own config.
 pub fn validate(path: &Path, report: &Path, seed: u64) -> Result<(Certificate, Result<()>)> {
-    let model = Model::open(path).with_context(|| path.display().to_string())?;
-    let config =
-        Config::parse(&model.metadata().config).context("the config stored in the model")?;
-    let certificate = certify(&model, config.contract, seed)?;
+    let (model, config) = open(path)?;
+    let certificate = certify(&model, &config, seed)?;
     files::replace(report, report::page(&model, &config, &certificate, &[])?.as_bytes())?;
     let verdict = config.tolerance.accept(&certificate);
     Ok((certificate, verdict))

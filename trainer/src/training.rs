@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::Config;
 use crate::random::{Purpose, stream};
-use crate::{files, objective};
+use crate::{families, files};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(20);
 
@@ -77,7 +77,7 @@ pub fn train(
     let mut progress = Progress::resume_or_start(config, checkpoint)?;
     // Finds out now, not after the run, if the folder cannot be written to.
     progress.save(checkpoint)?;
-    let optimiser = objective::optimiser(config);
+    let optimiser = (families::recipe(config.problem.family()).optimiser)(config);
     let mut due = Instant::now() + CHECKPOINT_INTERVAL;
     bar.set_length(config.training.steps as u64);
     bar.set_position(progress.losses.len() as u64);

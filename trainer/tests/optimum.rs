@@ -1,8 +1,7 @@
 //! The dynamic programme against an independent one, and the shipped policy against both.
 
-use bsnn::family::Problem;
+use bsnn::Model;
 use bsnn::family::hedging::Exposure;
-use bsnn::{Family, Model};
 use trainer::certify::hedging::HedgingAudit;
 use trainer::random::Purpose;
 
@@ -78,8 +77,7 @@ const CONTRACTS: [([f64; 8], [f64; 4]); 16] = [
 
 fn audit() -> HedgingAudit {
     let model = Model::from_bytes(include_bytes!("../../models/hedging.onnx")).unwrap();
-    let Problem::Hedging(domain) = *model.problem() else { panic!("not {}", Family::Hedging) };
-    HedgingAudit::new(&model, domain, None)
+    HedgingAudit::new(&model, None)
 }
 
 fn exposure(

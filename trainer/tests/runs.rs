@@ -81,6 +81,10 @@ fn the_textbook_case_trains_and_validates_and_its_report_stands_alone() {
         let stored = model.metadata().certificate.to_string();
         assert_eq!(String::from_utf8_lossy(&output.stdout).contains(&stored), seed != 99);
     }
+    assert!(
+        workshop.command("recertify", &workshop.file("onnx")).output().unwrap().status.success()
+    );
+    assert_eq!(Model::open(workshop.file("onnx")).unwrap().checksum(), model.checksum());
     assert!(workshop.file("validation.html").exists() && !workshop.file("checkpoint").exists());
 }
 
@@ -202,6 +206,13 @@ fn a_bad_config_is_refused_by_name() {
         (with(TEXTBOOK, "expiry = [-1.0, 1.0]"), "box.expiry"),
         (with(TEXTBOOK, "rate = [nan, 0.1]"), "box.rate"),
         (with(TEXTBOOK, "hidden = [500]"), "network.hidden"),
+        (
+            with(
+                &with(include_str!("../../models/american.toml"), "rate = [0, 0]"),
+                "dividend_yield = [0, 0]",
+            ),
+            "no early exercise",
+        ),
         (with(TEXTBOOK, "points = 0"), "training.points"),
     ] {
         let message = Workshop::new().refusal(&config);
@@ -247,7 +258,7 @@ fn a_mangled_config_is_refused_or_describes_a_usable_box() {
         }
         let text = lines.join("\n");
         if let Ok(config) = Config::parse(&text) {
-            let inputs = config.problem.inputs_at(|| rng.random());
+            let inputs = config.problem.inputs_at(&mut || rng.random());
             assert!(inputs.iter().all(|input| input.is_finite()), "{inputs:?} from {text}");
             accepted += 1;
         }
@@ -267,6 +278,30 @@ fn each_shipped_model_was_trained_by_the_config_beside_it_and_meets_it() {
             "{family}"
         );
         config.tolerance.accept(&model.metadata().certificate).unwrap();
+    }
+}
+
+#[test]
+fn every_released_config_opens_and_describes_the_box_of_its_model() {
+    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/released");
+    let files = ["models", "configs"]
+        .into_iter()
+        .flat_map(|folder| fs::read_dir(released.join(folder)).unwrap());
+    let configs: Vec<_> = files
+        .map(|file| file.unwrap().path())
+        .filter(|path| path.extension().unwrap() == "toml")
+        .collect();
+    assert_eq!(configs.len(), 11);
+    for path in configs {
+        let config = Config::open(&path).unwrap();
+        if path.parent().unwrap().ends_with("models") {
+            let model = Model::open(path.with_extension("onnx")).unwrap();
+            assert_eq!(
+                (&config.problem, &config.text),
+                (model.problem(), &model.metadata().config)
+            );
+            config.tolerance.accept(&model.metadata().certificate).unwrap();
+        }
     }
 }
 

@@ -1,98 +1,126 @@
 //! Small calls on plain inputs, without the tens of microseconds that broadcasting in NumPy takes.
 
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use bsnn::{Input, Output, Unit};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
-use pyo3::types::{PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::operations::{Inputs, MAX_INPUTS, MAX_OUTPUTS, Operation};
-use crate::{CHUNK, words};
+use crate::inputs::Inputs;
+use crate::lists::{Lists, plain_number};
+use crate::operations::{Call, Operation};
+use crate::sharing::{CHUNK, Sink, Worker};
+use crate::words;
 
-type Choices = Option<&'static [&'static str]>;
+/// The most outputs of an operation that is answered here.
+const WIDEST: usize = Output::STANDARD.len() + 1;
 
-/// The outputs and then the status, as numbers or as arrays. `None` leaves the call to the general
-/// path: an input is not plain, there are enough rows for threads, or a row is bad.
+/// The outputs, as numbers or as arrays, then the statuses, then whether nothing is to be raised. `None`
+/// leaves the call to the general path: a keyword is missing or unknown, or an input is long or not plain.
 pub fn answer<'py>(
-    engine: &bsnn::Engine,
+    worker: &Worker,
     operation: Operation,
-    inputs: &Bound<'py, PyTuple>,
+    keywords: &Bound<'py, PyDict>,
 ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-    let python = inputs.py();
-    let (mut values, mut lists) = ([[f64::NAN]; MAX_INPUTS], Vec::new());
-    for (place, input) in inputs.iter_borrowed().enumerate().take(MAX_INPUTS) {
-        let choices = operation.choices(place);
-        if operation.takes_dividends_at(place) && !input.is_none() {
-            return Ok(None);
-        } else if let Some(value) = scalar(choices, &input) {
-            values[place] = [value];
-        } else if let Some(list) = list(choices, &input)? {
-            lists.push((place, list));
+    let (python, [needed, others]) = (keywords.py(), operation.keywords());
+    let (mut scalars, mut columns, mut lists) = ([None; Input::ALL.len()], Vec::new(), Vec::new());
+    let (mut missing, mut raises) = (needed.iter().map(|group| group.len()).sum::<usize>(), true);
+    for (name, value) in keywords {
+        let name = name.cast::<PyString>()?.to_str()?;
+        let among = |groups: &[&[Input]]| {
+            groups.iter().copied().flatten().copied().find(|input| input.name() == name)
+        };
+        let Some(input) = among(needed).inspect(|_| missing -= 1).or_else(|| among(others)) else {
+            match (name, value.extract::<&str>()) {
+                ("errors", Ok(errors @ ("raise" | "nan"))) => raises = errors == "raise",
+                _ => return Ok(None),
+            }
+            continue;
+        };
+        if input.unit().is_list() {
+            match Lists::read(input, &value) {
+                _ if value.is_none() => {}
+                Some(shared) if shared.rows.is_none() => lists.push((input, shared)),
+                _ => return Ok(None),
+            }
+        } else if let Some(number) = scalar(input, &value) {
+            scalars[input as usize] = Some(number);
+        } else if let Some(column) = column(input, &value)? {
+            columns.push((input, column));
         } else {
             return Ok(None);
         }
     }
-    let mut columns = values.each_ref().map(|value| &value[..]);
-    lists.iter().for_each(|(place, list)| columns[*place] = list);
-    let inputs = Inputs { columns: &columns, schedules: &[] };
-    let count = lists.iter().map(|(_, list)| list.len()).max().unwrap_or(1);
-    if columns.iter().any(|column| column.len() != 1 && column.len() != count) {
+    let lists: Vec<_> = lists.iter().map(|(input, lists)| (*input, lists)).collect();
+    let mut inputs = Inputs::of(operation, &lists);
+    Input::ALL
+        .iter()
+        .zip(&scalars)
+        .filter(|(_, number)| number.is_some())
+        .for_each(|(input, number)| inputs.set(*input, number.as_slice()));
+    columns.iter().for_each(|(input, column)| inputs.set(*input, column));
+    let count = columns.iter().map(|(_, column)| column.len()).max().unwrap_or(1);
+    if missing > 0 || !columns.is_empty() && !inputs.fit(count) {
         return Ok(None);
     }
 
-    let (mut width, mut all_good) = (0, true);
-    // Writes one output after another.
-    let mut run = |outputs: &mut [f64]| {
-        operation.run(engine, &inputs, 0..count, |row, result| {
-            all_good &= result.is_ok();
-            for (output, value) in result.unwrap_or_default().iter().enumerate() {
-                (outputs[output * count + row], width) = (*value, output + 1);
-            }
-        });
-    };
-    let outputs = if lists.is_empty() {
-        let mut outputs = [0.0; MAX_OUTPUTS];
-        run(&mut outputs);
-        let output = |index| match outputs[..width].get(index) {
-            Some(value) => PyFloat::new(python, *value).into_any(),
-            None => PyInt::new(python, 0).into_any(),
-        };
-        PyTuple::new(python, (0..width + 1).map(output))?
+    let call = Call { operation, wanted: &[], inputs: &inputs };
+    let width = call.width();
+    let (mut one, mut many);
+    let (bits, statuses) = if columns.is_empty() {
+        one = ([0; WIDEST], [0]);
+        (&mut one.0[..width], &mut one.1[..])
     } else {
-        let mut outputs = vec![0.0; MAX_OUTPUTS * count];
-        python.detach(|| run(&mut outputs));
-        let output = |index| match outputs[..width * count].chunks(count).nth(index) {
-            Some(values) => PyArray1::from_slice(python, values).into_any(),
-            None => PyArray1::<u32>::zeros(python, count, false).into_any(),
-        };
-        PyTuple::new(python, (0..width + 1).map(output))?
+        many = (vec![0; width * count], vec![0; count]);
+        (&mut many.0[..], &mut many.1[..])
     };
-    Ok(all_good.then_some(outputs))
+    worker.answer(
+        python,
+        call,
+        &Sink {
+            outputs: AtomicU64::from_mut_slice(bits),
+            statuses: AtomicU32::from_mut_slice(statuses),
+        },
+    )?;
+    let item =
+        |index: usize| match (bits.get(index * count..(index + 1) * count), columns.is_empty()) {
+            _ if index > width => {
+                PyBool::new(python, !raises || statuses.iter().all(|status| *status == 0))
+                    .to_owned()
+                    .into_any()
+            }
+            (Some(bits), true) => PyFloat::new(python, f64::from_bits(bits[0])).into_any(),
+            (Some(bits), false) => {
+                PyArray1::from_iter(python, bits.iter().copied().map(f64::from_bits)).into_any()
+            }
+            (None, true) => PyInt::new(python, statuses[0]).into_any(),
+            (None, false) => PyArray1::from_slice(python, statuses).into_any(),
+        };
+    PyTuple::new(python, (0..width + 2).map(item)).map(Some)
 }
 
-fn scalar(choices: Choices, input: &Bound<'_, PyAny>) -> Option<f64> {
-    match choices {
-        Some(choices) => {
-            Some(words::code(choices, input.cast::<PyString>().ok()?.to_str().ok()?.chars()))
-        }
-        None if input.is_none() => Some(f64::NAN),
-        None if input.is_instance_of::<PyFloat>() || input.is_exact_instance_of::<PyInt>() => {
-            input.extract().ok()
-        }
-        None => None,
+fn scalar(input: Input, value: &Bound<'_, PyAny>) -> Option<f64> {
+    match input.unit() {
+        Unit::Word(_) => Some(words::code(input, value.cast::<PyString>().ok()?.to_str().ok()?)),
+        Unit::Flag => Some(value.cast::<PyBool>().ok()?.is_true().into()),
+        _ if value.is_none() => Some(f64::NAN),
+        _ => plain_number(value),
     }
 }
 
 /// The values of a short list or flat array. A subclass, such as a masked array, is not plain.
-fn list(choices: Choices, input: &Bound<'_, PyAny>) -> PyResult<Option<Vec<f64>>> {
+fn column(input: Input, value: &Bound<'_, PyAny>) -> PyResult<Option<Vec<f64>>> {
     let short = 1..2 * CHUNK;
-    if let Ok(list) = input.cast_exact::<PyList>() {
-        let values = || list.iter().map(|item| scalar(choices, &item)).collect();
+    if let Ok(list) = value.cast_exact::<PyList>() {
+        let values = || list.iter().map(|item| scalar(input, &item)).collect();
         return Ok(short.contains(&list.len()).then(values).flatten());
     }
-    match (input.cast_exact::<PyUntypedArray>(), choices) {
+    match (value.cast_exact::<PyUntypedArray>(), input.unit()) {
         (Ok(array), _) if array.ndim() != 1 || !short.contains(&array.len()) => Ok(None),
-        (Ok(array), Some(choices)) => words::codes(choices, array).map(Some),
-        (Ok(array), None) => {
+        (Ok(array), Unit::Word(_)) => words::codes(input, array).map(Some),
+        (Ok(array), _) => {
             Ok(array.cast::<PyArray1<f64>>().ok().and_then(|array| array.to_vec().ok()))
         }
         (Err(_), _) => Ok(None),

@@ -1,148 +1,144 @@
-//! `bsnn._bsnn`: the engine on flat arrays. Keywords, broadcasting and result types are in Python.
+//! `bsnn._bsnn`: the engine on flat arrays. Broadcasting and result types are in Python.
 
 mod direct;
+mod inputs;
+mod lists;
 mod operations;
+mod sharing;
 mod words;
 
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use bsnn::{Dividend, Family, Heston, Model, SolverUse};
-use numpy::{PyReadonlyArray1, PyReadwriteArray1};
+use bsnn::{Error, Family, Heston, Input, Model, Output, Unit, Utility};
+use inputs::Inputs;
+use lists::Lists;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1, PyUntypedArray};
+use operations::{Call, Operation};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
+use sharing::{Sink, Watch, Worker};
 
-use operations::{Inputs, MAX_OUTPUTS, Operation};
-
-/// Rows to a task. A batch of fewer than two stays on the caller's thread.
-const CHUNK: usize = 1024;
-
-type Schedules = Vec<Vec<(f64, f64)>>;
-
-fn dividends(schedules: Schedules) -> Vec<Vec<Dividend>> {
-    schedules
-        .into_iter()
-        .map(|schedule| {
-            schedule.into_iter().map(|(time, amount)| Dividend { time, amount }).collect()
-        })
-        .collect()
+fn value_error(why: impl ToString) -> PyErr {
+    PyValueError::new_err(why.to_string())
 }
 
-fn slices<'a>(columns: &'a [PyReadonlyArray1<'_, f64>], count: usize) -> PyResult<Vec<&'a [f64]>> {
-    let columns =
-        columns.iter().map(|column| Ok(column.as_slice()?)).collect::<PyResult<Vec<_>>>()?;
-    if columns.iter().all(|column| column.len() == 1 || column.len() == count) {
-        Ok(columns)
-    } else {
-        Err(PyValueError::new_err("the columns differ in length"))
+fn input_named(name: &str) -> PyResult<Input> {
+    Input::ALL
+        .iter()
+        .copied()
+        .find(|input| input.name() == name)
+        .ok_or_else(|| value_error(format!("{name} is not an input")))
+}
+
+/// The inputs of the general path, by name.
+#[derive(FromPyObject)]
+struct Columns<'py> {
+    count: usize,
+    flat: HashMap<String, PyReadonlyArray1<'py, f64>>,
+    lists: HashMap<String, Bound<'py, Lists>>,
+}
+
+impl Columns<'_> {
+    fn with_inputs<R>(
+        &self,
+        operation: Operation,
+        action: impl FnOnce(&Inputs<'_>) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let lists = self
+            .lists
+            .iter()
+            .map(|(name, lists)| Ok((input_named(name)?, lists.get())))
+            .collect::<PyResult<Vec<_>>>()?;
+        let mut inputs = Inputs::of(operation, &lists);
+        for (name, column) in &self.flat {
+            inputs.set(input_named(name)?, column.as_slice()?);
+        }
+        if inputs.fit(self.count) {
+            action(&inputs)
+        } else {
+            Err(value_error("the columns differ in length"))
+        }
     }
-}
-
-fn family_named(name: &str) -> PyResult<Family> {
-    Family::named(name).ok_or_else(|| {
-        PyValueError::new_err(format!(
-            "{name:?} is not one of the families {:?}",
-            Family::ALL.map(Family::name)
-        ))
-    })
 }
 
 /// The Rust engine.
 #[pyclass(frozen)]
-struct Engine(bsnn::Engine);
+struct Engine(Worker);
 
 #[pymethods]
 impl Engine {
     #[new]
-    fn new() -> Self {
-        Self(bsnn::Engine::new())
-    }
-
-    fn with_model(&self, python: Python<'_>, file: &[u8]) -> PyResult<Self> {
-        let model = python
-            .detach(|| Model::from_bytes(file))
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        Ok(Self(self.0.with_model(model)))
-    }
-
-    fn with_solver(&self, setting: &str) -> PyResult<Self> {
-        Ok(Self(self.0.with_solver_use(match setting {
-            "when-needed" => SolverUse::WhenNeeded,
-            "always" => SolverUse::Always,
-            "never" => SolverUse::Never,
-            _ => {
-                return Err(PyValueError::new_err(
-                    "solver must be 'when-needed', 'always' or 'never'",
-                ));
+    fn new(
+        python: Python<'_>,
+        files: Vec<Vec<u8>>,
+        solver: &str,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let (mut engine, mut loaded) = (bsnn::Engine::new(), Vec::new());
+        for file in files {
+            let model = python.detach(|| Model::from_bytes(&file)).map_err(value_error)?;
+            if loaded.contains(&model.family()) {
+                return Err(value_error(format!(
+                    "models has two of the {} family",
+                    model.family()
+                )));
             }
-        })))
+            loaded.push(model.family());
+            engine = engine.with_model(model);
+        }
+        Ok(Self(Worker::new(&engine, solver.parse().map_err(value_error)?, threads)))
     }
 
     fn describe(&self, family: &str) -> PyResult<Option<String>> {
-        Ok(self.0.model(family_named(family)?).map(Model::to_json))
+        Ok(self.0.engine.model(family.parse().map_err(value_error)?).map(Model::to_json))
+    }
+
+    /// A status's message, with the range if a policy refused, and the input at fault if it is one alone.
+    fn explain(&self, status: u32, utility: Option<&str>) -> (String, Option<&'static str>) {
+        let utility =
+            utility.and_then(|word| Utility::from_parts(Input::Utility.word(word)?, 0.0, 0.0).ok());
+        let error = Error::from_code(status).unwrap_or(Error::Internal);
+        (
+            self.0.engine.explain(utility.map_or(Family::Hedging, Utility::family), error),
+            error.input().map(Input::name),
+        )
     }
 
     /// See [`direct::answer`].
     fn direct<'py>(
         &self,
         operation: Operation,
-        inputs: &Bound<'py, PyTuple>,
+        keywords: &Bound<'py, PyDict>,
     ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        direct::answer(&self.0, operation, inputs)
+        direct::answer(&self.0, operation, keywords)
     }
 
-    /// Fills `outputs` and `statuses`. Each input has one value, or one for each row.
+    /// Fills `outputs`, with the bits of one output after another, and `statuses`.
     fn batch(
         &self,
         operation: Operation,
-        inputs: Vec<PyReadonlyArray1<'_, f64>>,
-        schedules: Schedules,
-        mut outputs: Vec<PyReadwriteArray1<'_, f64>>,
+        wanted: Vec<String>,
+        columns: Columns<'_>,
+        mut outputs: PyReadwriteArray1<'_, u64>,
         mut statuses: PyReadwriteArray1<'_, u32>,
-        threads: Option<usize>,
     ) -> PyResult<()> {
-        let python = statuses.py();
-        let statuses = statuses.as_slice_mut()?;
-        let (count, schedules) = (statuses.len(), dividends(schedules));
-        let inputs = Inputs { columns: &slices(&inputs, count)?, schedules: &schedules };
-        let mut outputs = outputs
-            .iter_mut()
-            .map(|column| Ok(column.as_slice_mut()?.chunks_mut(CHUNK)))
-            .collect::<PyResult<Vec<_>>>()?;
-        let tasks = Mutex::new(statuses.chunks_mut(CHUNK).enumerate().map(|(index, statuses)| {
-            (
-                index * CHUNK,
-                statuses,
-                outputs.iter_mut().filter_map(Iterator::next).collect::<Vec<_>>(),
-            )
-        }));
-        let next_task = || tasks.lock().ok()?.next();
-        let work = || {
-            while let Some((first, statuses, mut outputs)) = next_task() {
-                operation.run(&self.0, &inputs, first..first + statuses.len(), |row, result| {
-                    statuses[row] = result.map_or_else(|error| error as u32, |_| 0);
-                    outputs
-                        .iter_mut()
-                        .zip(result.unwrap_or(&[f64::NAN; MAX_OUTPUTS]))
-                        .for_each(|(column, value)| column[row] = *value);
-                });
-            }
+        let names = || Output::all().map(Output::name).collect::<Vec<_>>().join(", ");
+        let output = |name: &String| {
+            Output::named(name).ok_or_else(|| {
+                value_error(format!("{name:?} is not one of the outputs {}", names()))
+            })
         };
-        // Threads that end with the call, unlike a pool, survive a fork.
-        let threads = if count < 2 * CHUNK {
-            1
-        } else {
-            threads
-                .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
-                .min(count / CHUNK)
+        let (python, wanted) =
+            (outputs.py(), wanted.iter().map(output).collect::<PyResult<Vec<_>>>()?);
+        let sink = Sink {
+            outputs: AtomicU64::from_mut_slice(outputs.as_slice_mut()?),
+            statuses: AtomicU32::from_mut_slice(statuses.as_slice_mut()?),
         };
-        python.detach(|| {
-            std::thread::scope(|scope| {
-                (1..threads).for_each(|_| drop(scope.spawn(work)));
-                work();
-            });
-        });
-        Ok(())
+        columns.with_inputs(operation, |inputs| {
+            self.0.answer(python, Call { operation, wanted: &wanted, inputs }, &sink)
+        })
     }
 
     /// The parameters, their standard errors, the undetermined ones, whether it converged, the rms
@@ -151,24 +147,23 @@ impl Engine {
     fn calibrate(
         &self,
         python: Python<'_>,
-        count: usize,
-        inputs: Vec<PyReadonlyArray1<'_, f64>>,
-        schedules: Schedules,
+        columns: Columns<'_>,
         start: Option<[f64; 5]>,
     ) -> PyResult<([f64; 5], [f64; 5], [bool; 5], bool, f64, Vec<(u32, [f64; 4])>)> {
-        let schedules = dividends(schedules);
-        let inputs = Inputs { columns: &slices(&inputs, count)?, schedules: &schedules };
-        let chain: Vec<_> = (0..count).map(|row| inputs.observed(row)).collect();
-        let fit = python
-            .detach(|| self.0.calibrate(&chain, start.map(Heston::from_array)))
-            .map_err(|error| PyValueError::new_err(error.to_string()))?;
-        let quotes = fit.quotes.iter().map(|quote| {
-            quote.map_or_else(
-                |error| (error as u32, [f64::NAN; 4]),
-                |quote| {
-                    (0, [quote.market_price, quote.market_vol, quote.model_price, quote.model_vol])
-                },
-            )
+        let fit = columns.with_inputs(Operation::Price, |inputs| {
+            let chain: Vec<_> = bsnn::in_default_float_mode(|| {
+                (0..columns.count).map(|row| inputs.observed(row)).collect()
+            });
+            Watch::over(python, &self.0.engine, |engine, _| {
+                engine.calibrate(&chain, start.map(Heston::from_array))
+            })?
+            .map_err(value_error)
+        })?;
+        let quotes = fit.quotes.iter().map(|quote| match quote {
+            Ok(quote) => {
+                (0, [quote.market_price, quote.market_vol, quote.model_price, quote.model_vol])
+            }
+            Err(error) => (*error as u32, [f64::NAN; 4]),
         });
         Ok((
             fit.heston.to_array(),
@@ -184,25 +179,52 @@ impl Engine {
 /// The compiled-in model file of a family.
 #[pyfunction]
 fn shipped_model(family: &str) -> PyResult<&'static [u8]> {
-    Ok(Model::shipped_file(family_named(family)?))
+    Ok(Model::shipped_file(family.parse().map_err(value_error)?))
 }
 
 /// What a status code means.
 #[pyfunction]
 fn status_text(status: u32) -> String {
-    bsnn::Error::from_code(status).map_or_else(
+    Error::from_code(status).map_or_else(
         || if status == 0 { "ok" } else { "unknown status" }.into(),
         |error| error.to_string(),
     )
 }
 
+/// The codes of a flat array of an input's words.
+#[pyfunction]
+fn encode<'py>(
+    input: &str,
+    words: &Bound<'py, PyUntypedArray>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    Ok(words::codes(input_named(input)?, words)?.into_pyarray(words.py()))
+}
+
+/// See [`Lists::read`].
+#[pyfunction]
+fn read_lists(input: &str, value: &Bound<'_, PyAny>) -> PyResult<Option<Lists>> {
+    Ok(Lists::read(input_named(input)?, value))
+}
+
 #[pymodule]
 fn _bsnn(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let kind = |input: &Input| match input.unit() {
+        Unit::Word(_) => "word",
+        Unit::Flag => "flag",
+        unit if unit.is_list() => "list",
+        _ => "number",
+    };
+    module.add(
+        "KINDS",
+        Input::ALL.iter().map(|input| (input.name(), kind(input))).collect::<HashMap<_, _>>(),
+    )?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_FILE_BYTES", bsnn::model::MAX_FILE_BYTES)?;
     module.add_class::<Engine>()?;
     module.add_class::<Operation>()?;
+    module.add_class::<Lists>()?;
     module.add_function(wrap_pyfunction!(shipped_model, module)?)?;
     module.add_function(wrap_pyfunction!(status_text, module)?)?;
-    module.add_function(wrap_pyfunction!(words::encode, module)?)
+    module.add_function(wrap_pyfunction!(read_lists, module)?)?;
+    module.add_function(wrap_pyfunction!(encode, module)?)
 }

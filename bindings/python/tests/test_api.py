@@ -166,3 +166,33 @@ def test_a_dask_cluster_gets_the_same_numbers(monkeypatch):
         totals = dask_book.revalue(client, engine, partitions=6, rows=5_000)
     assert totals == [dask_book.revalue_partition(index, 5_000, engine) for index in range(6)]
     assert totals[0] != dask_book.revalue_partition(0, 5_000, bsnn.Engine())
+
+
+def test_outputs_are_given_by_name():
+    found = bsnn.evaluate(["rho", "by_variance"], **PUT | dict(strike=[40, 41]))
+    assert found["rho"][0] == bsnn.greeks(**PUT).rho and np.isnan(found["by_variance"]).all()
+    assert (
+        list(found) == ["rho", "by_variance", "method", "status"]
+        and found["method"][1] == "network"
+    )
+    with pytest.raises(ValueError, match="not one of the outputs price"):
+        bsnn.evaluate(["speed"], **PUT)
+
+
+def test_futures_shares_and_indian_types_are_priced():
+    call = dict(type="CE", exercise="e", spot=49, strike=50, expiry=0.3846, rate=0.05, vol=0.2)
+    assert bsnn.greeks(**call, future=True).rho == pytest.approx(-0.747, abs=1e-3)
+    assert list(bsnn.greeks(**call, future=pl.Series([False, True])).rho > 0) == [True, False]
+    assert bsnn.greeks(**call | dict(type="stock", strike=None))[:7] == (49, 1, 0, 0, 0, 0, 0)
+
+
+def test_a_keyword_that_is_missing_or_unknown_is_a_type_error():
+    with pytest.raises(TypeError, match="price"):
+        bsnn.price(**PUT, price=1)
+    with pytest.raises(TypeError, match="rate"):
+        bsnn.price(**{name: value for name, value in PUT.items() if name != "rate"})
+
+
+def test_a_policys_refusal_gives_the_range():
+    with pytest.raises(bsnn.QueryError, match="which is 0 to 2; horizon is 9"):
+        bsnn.allocate(utility="log", wealth=1, horizon=9, drift=0.04, vol=0.2, rate=0)

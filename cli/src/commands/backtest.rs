@@ -4,20 +4,19 @@ use std::borrow::Cow;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use bsnn::backtest::{self, Estimate, Observation, Strategy};
-use bsnn::{Engine, Hedger, OptionType};
+use bsnn::{Engine, Family, Hedger, Input, OptionType};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::contracts::OPTION_TYPES;
 use super::history::{self, History};
 use super::{engine, file_command};
 use crate::Outcome;
-use crate::table::{Sheet, Value, flag_number};
+use crate::table::{self, Clock, DayCount, Sheet, Value, flag_number, in_days};
 
 /// With fewer paths than this, a risk or a standard error would mislead, and is left empty.
 const FEWEST_PATHS: usize = 10;
@@ -34,9 +33,9 @@ struct Flags {
     /// The first spot of simulated paths
     #[arg(long, value_parser = flag_number, required_unless_present = "file", conflicts_with = "file")]
     spot: Option<f64>,
-    /// Years to expiry; with a file, its last date if absent
-    #[arg(long, value_parser = flag_number, required_unless_present = "file")]
-    expiry: Option<f64>,
+    /// Years to expiry, or days as 30d; with a file, its last date if absent
+    #[arg(long, required_unless_present = "file")]
+    expiry: Option<String>,
     /// The volatility that the strategies assume, and that simulated paths have
     #[arg(long, value_parser = flag_number)]
     vol: Option<f64>,
@@ -52,9 +51,9 @@ struct Flags {
     /// Your absolute risk aversion for the whole position, per unit of money
     #[arg(long, value_parser = flag_number)]
     risk_aversion: Option<f64>,
-    /// Years between trades; with a file, the mean time between its dates if absent
-    #[arg(long, value_parser = flag_number, required_unless_present = "file")]
-    rebalance: Option<f64>,
+    /// Years between trades, or days as 7d; with a file, the mean time between its dates if absent
+    #[arg(long, required_unless_present = "file")]
+    rebalance: Option<String>,
     /// Options held; negative if short
     #[arg(long, value_parser = flag_number, default_value = "-1")]
     quantity: f64,
@@ -73,11 +72,7 @@ struct Flags {
 }
 
 fn option_type(text: &str) -> Result<OptionType, &'static str> {
-    OPTION_TYPES
-        .iter()
-        .find(|(name, _)| name.eq_ignore_ascii_case(text))
-        .map(|(_, option_type)| *option_type)
-        .ok_or("not call or put")
+    Input::Type.word(text).map(|place| OptionType::ALL[place]).ok_or("not call or put")
 }
 
 pub fn command() -> Command {
@@ -100,9 +95,32 @@ struct Backtest {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let (flags, engine) = (Flags::from_arg_matches(matches)?, engine(matches)?);
+    let (flags, engine) =
+        (Flags::from_arg_matches(matches)?, engine(matches, |family| family == Family::Hedging)?);
     let policy = *engine.hedging_policy()?;
     let file = matches.get_one::<PathBuf>("file");
+    let day_count = matches.get_one::<DayCount>("day_count").copied();
+    let years = |name: &str, text: &Option<String>| {
+        let read = |text: &str| {
+            in_days(text).map_or(flag_number(text), |days| {
+                Ok(flag_number(days)? / Clock::with(None, day_count).days_a_year)
+            })
+        };
+        text.as_deref().map(read).transpose().map_err(|why| anyhow!("--{name}: {why}"))
+    };
+    let (expiry, rebalance) =
+        (years("expiry", &flags.expiry)?, years("rebalance", &flags.rebalance)?);
+    let counts_days =
+        [&flags.expiry, &flags.rebalance].into_iter().flatten().any(|text| in_days(text).is_some());
+    for flag in
+        table::Flags::augment_args(Command::new("file")).get_arguments().filter(|_| file.is_none())
+    {
+        let (id, name) = (flag.get_id().as_str(), flag.get_long().unwrap_or_default());
+        ensure!(
+            !matches.contains_id(id) || id == "day_count" && counts_days,
+            "--{name} is only for a file of prices, and these paths are simulated"
+        );
+    }
     ensure!(flags.vol.is_some() || policy.heston.is_some(), "--vol is needed");
     ensure!(
         flags.variance.is_some() || policy.heston.is_none() || file.is_some(),
@@ -113,14 +131,14 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         "--risk-aversion is needed"
     );
     let histories = if file.is_some() {
-        history::read(matches, policy.heston.is_some(), flags.expiry)?
+        history::read(matches, policy.heston.is_some(), expiry, rebalance)?
     } else {
         Vec::new()
     };
 
     let first = histories.first().map(|history| &history.observations[..]);
     let spot = flags.spot.or(first.map(|path| path[0].spot)).unwrap_or_default();
-    let expiry = first.map(|path| path[path.len() - 1].time).or(flags.expiry).unwrap_or_default();
+    let expiry = first.map(|path| path[path.len() - 1].time).or(expiry).unwrap_or_default();
     let hedger = Hedger {
         option_type: flags.option_type,
         spot,
@@ -131,8 +149,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         rate: flags.rate,
         cost: flags.cost,
         risk_aversion: flags.risk_aversion.unwrap_or(0.0),
-        rebalance: flags
-            .rebalance
+        rebalance: rebalance
             .or(first.map(|path| expiry / (path.len() - 1) as f64))
             .unwrap_or_default(),
         quantity: flags.quantity,
@@ -140,6 +157,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     };
     engine
         .hedge(&hedger)
+        .map_err(|error| anyhow!(engine.explain(Family::Hedging, error)))
         .with_context(|| format!("with expiry {expiry} and rebalance {}", hedger.rebalance))?;
     let paths = if histories.is_empty() { flags.paths as usize } else { histories.len() };
     let backtest = Backtest { engine, hedger, histories, paths, seed: flags.seed };
@@ -191,12 +209,13 @@ impl Backtest {
             history.observations[0].spot == self.hedger.spot
                 && (history.observations[history.observations.len() - 1].time - self.hedger.expiry)
                     .abs()
-                    < 4.0 / 365.0
+                    < history::LONG_WEEKEND
         };
         let (many, count) = (self.paths >= FEWEST_PATHS, self.paths.to_string());
         for strategy in Strategy::ALL {
             let replay = |index| {
                 backtest::replay(&self.engine, strategy, &self.hedger, &self.path(index)?, drop)
+                    .map_err(|error| anyhow!(self.engine.explain(Family::Hedging, error)))
                     .with_context(|| format!("on path {:?}", self.name(index)))
             };
             let outcomes =

@@ -1,26 +1,28 @@
 //! `bsnn calibrate`.
 
 use anyhow::{Context, Result, bail, ensure};
-use bsnn::{Calibration, Heston, MAX_QUOTES, Observed, QuoteFit, Quoted};
+use bsnn::family::Role;
+use bsnn::{Calibration, Engine, Heston, Input, MAX_QUOTES, Observed, QuoteFit, Quoted};
 use clap::{Arg, ArgMatches, Command};
 
-use super::contracts::{self, Terms};
+use super::contracts::{self, Lists, Terms};
+use super::quotes::{self, PRICE, Prices};
 use super::{columns, engine, file_command, solver_flag};
 use crate::Outcome;
 use crate::table::{
-    self, Answers, Column, Fault, Job, Kind, Layout, Row, Table, Value, flag_number, tell,
+    self, Answers, Column, Fault, Job, Layout, Row, Table, Value, flag_number, tell,
 };
 
-columns! { OWN after contracts::COLUMNS.len();
-    PRICE = Column::new("price", Kind::Number, "The quote as a price").optional(&[]),
-    IMPLIED_VOL = Column::new("implied_vol", Kind::VOL, "The quote as a Black-Scholes vol, for a row with no price").flag("implied-vol").optional(&[]),
-    BID = Column::new("bid", Kind::Number, "With ask, for a row with neither: their middle is the price").optional(&[]),
-    ASK = Column::new("ask", Kind::Number, "The ask").optional(&[]),
-    WEIGHT = Column::new("weight", Kind::Number, "How much the quote's squared error counts; 1 if the column is absent").optional(&[]),
+columns! { OWN after contracts::COLUMNS.len() + quotes::COLUMNS.len();
+    IMPLIED_VOL = Column::of(Input::ImpliedVol).optional(),
+    WEIGHT = Column::of(Input::Weight).optional(),
 }
 
+/// A row's price and its implied vol are one quote if they are within this much vol of each other.
+const SAME_QUOTE: f64 = 0.01;
+
 fn all_columns() -> Vec<Column> {
-    [contracts::COLUMNS, OWN].concat()
+    [contracts::COLUMNS, quotes::COLUMNS, OWN].concat()
 }
 
 pub fn command() -> Command {
@@ -38,22 +40,41 @@ pub fn command() -> Command {
     )
 }
 
-fn read(row: &Row<'_>, dividends: &mut Vec<bsnn::Dividend>) -> Result<(Terms, Quoted, f64), Fault> {
+fn read(engine: &Engine, row: &Row<'_>, lists: &mut Lists) -> Result<(Terms, Quoted, f64), Fault> {
     row.check_width()?;
-    let terms = Terms::read(row, dividends)?;
-    let quoted = match row.optional(PRICE)? {
-        Some(price) => Quoted::Price(price),
-        None if row.layout.has(BID) && !row.is_written(IMPLIED_VOL) => {
-            Quoted::Price(0.5 * (row.number(BID)? + row.number(ASK)?))
-        }
-        None if row.layout.has(IMPLIED_VOL) => Quoted::Vol(row.number(IMPLIED_VOL)?),
-        None => Quoted::Price(row.number(PRICE)?),
+    let (terms, prices) = (Terms::read(row, lists)?, Prices::read(row)?);
+    let has_market = quotes::is_two_sided(row.layout) || prices.price.is_some();
+    let vol = if row.is_written(IMPLIED_VOL) || !has_market && row.layout.has(IMPLIED_VOL) {
+        Some(row.number(IMPLIED_VOL)?)
+    } else {
+        None
     };
+    let (contract, market) = terms.with(lists);
+    let (quoted, contradicted) = match (prices.price, vol) {
+        (Some(price), Some(vol)) => (
+            Quoted::Price(price),
+            engine
+                .implied_vol(&contract, &market, price)
+                .is_ok_and(|own| (own - vol).abs() > SAME_QUOTE),
+        ),
+        (None, Some(vol)) => (
+            Quoted::Vol(vol),
+            has_market
+                && engine
+                    .price(&contract, &bsnn::Market { vol, ..market })
+                    .is_ok_and(|price| !prices.allow(price)),
+        ),
+        (_, None) => (Quoted::Price(prices.price_or_middle(row)?), false),
+    };
+    if contradicted {
+        let others = if prices.price.is_some() { "price" } else { "bid,ask" };
+        return Err(row.doubt(IMPLIED_VOL, format!("the row's price says otherwise: say which to use with --ignore implied_vol or --ignore {others}")));
+    }
     Ok((terms, quoted, row.number_or(WEIGHT, 1.0)?))
 }
 
 fn check_quoted(layout: &Layout) -> Result<()> {
-    if layout.has(IMPLIED_VOL) || layout.has(BID) && layout.has(ASK) {
+    if layout.has(IMPLIED_VOL) || quotes::is_two_sided(layout) {
         return Ok(());
     }
     layout.require(PRICE).context("each quote needs a price, an implied_vol, or a bid and an ask")
@@ -64,14 +85,15 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         .get_many::<f64>("start")
         .map(|start| <[f64; 5]>::try_from(start.copied().collect::<Vec<_>>()));
     let Ok(start) = start.transpose() else { bail!("--start takes five numbers") };
-    let (engine, mut table) = (engine(matches)?, Table::open(matches, &all_columns())?);
+    let (engine, mut table) = (
+        engine(matches, |family| family.role() != Role::Policy)?,
+        Table::open(matches, &all_columns())?,
+    );
     check_quoted(&table.layout)?;
-    let (rows, mut dividends) = (table.load(MAX_QUOTES)?, Vec::new());
-    let quotes: Vec<_> = rows.iter().map(|row| read(row, &mut dividends)).collect();
-    if let Some((row, Err(fault))) = rows
-        .iter()
-        .zip(&quotes)
-        .find(|(_, quote)| quote.as_ref().is_err_and(|fault| fault.stops_run))
+    let (rows, mut lists) = (table.load(MAX_QUOTES)?, Lists::default());
+    let quotes: Vec<_> = rows.iter().map(|row| read(&engine, row, &mut lists)).collect();
+    if let Some((row, Err(fault))) =
+        rows.iter().zip(&quotes).find(|(_, quote)| quote.as_ref().is_err_and(Fault::stops_run))
     {
         return Err(table::stop_at(row.record.line, fault));
     }
@@ -79,15 +101,28 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     for quote in &quotes {
         chain.push(quote.as_ref().map_err(|_| bsnn::Error::InvalidArgument).map(
             |(terms, quoted, weight)| {
-                let (contract, market) = terms.with(&dividends);
+                let (contract, market) = terms.with(&lists);
                 Observed { contract, market, quoted: *quoted, weight: *weight }
             },
         ));
     }
     ensure!(!chain.is_empty(), "the file has no quotes");
-    let calibration = engine.calibrate(&chain, start.map(Heston::from_array))?;
+    let first_fault = || {
+        rows.iter()
+            .zip(&quotes)
+            .find_map(|(row, quote)| Some(table::stop_at(row.record.line, quote.as_ref().err()?)))
+    };
+    let calibration =
+        engine.calibrate(&chain, start.map(Heston::from_array)).map_err(
+            |error| match first_fault() {
+                Some(fault) => fault.context(error),
+                None => error.into(),
+            },
+        )?;
 
-    let fitted = Fitted { lines: rows.iter().map(|row| row.record.line).collect(), calibration };
+    let lines = rows.iter().map(|row| row.record.line).collect();
+    let fitted =
+        Fitted { lines, faults: quotes.into_iter().map(Result::err).collect(), calibration };
     let outcome = table::append(table, &fitted)?;
     Ok(if summarise(&fitted.calibration) { outcome } else { Outcome::SomeFailed })
 }
@@ -122,6 +157,7 @@ fn summarise(calibration: &Calibration) -> bool {
 struct Fitted {
     /// The line of each quote.
     lines: Vec<u64>,
+    faults: Vec<Option<Fault>>,
     calibration: Calibration,
 }
 
@@ -135,7 +171,6 @@ impl Job for Fitted {
     }
 
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
-        answers.read(rows, |row| read(row, &mut Vec::new()));
         for (index, row) in rows.iter().enumerate() {
             let values = |QuoteFit { market_price, market_vol, model_price, model_vol }| {
                 [market_price, market_vol, model_price, model_vol, model_vol - market_vol]
@@ -143,12 +178,14 @@ impl Job for Fitted {
                     .chain(self.calibration.heston.to_array())
                     .map(Value::Number)
             };
-            answers.record(
-                rows,
-                index,
-                self.calibration.quotes[self.lines.partition_point(|&line| line < row.record.line)]
-                    .map(values),
-            );
+            let quote = self.lines.partition_point(|&line| line < row.record.line);
+            match self.calibration.quotes[quote] {
+                Ok(fit) => answers.set(index, 0, values(fit)),
+                Err(error) => answers.fail(
+                    index,
+                    self.faults[quote].clone().unwrap_or_else(|| quotes::refusal(row, error)),
+                ),
+            }
         }
     }
 }

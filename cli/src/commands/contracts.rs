@@ -2,44 +2,35 @@
 
 use std::ops::Range;
 
-use bsnn::{Contract, Dividend, Exercise, Heston, Market, OptionType};
+use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType};
 
 use super::columns;
-use crate::table::{Column, Fault, Kind, Row};
+use crate::table::{Column, Fault, Kind, Row, Status};
 
 columns! { COLUMNS after 0;
-    TYPE = Column::new("type", Kind::Word, "call or put, or C or P"),
-    EXERCISE = Column::new("exercise", Kind::Word, "european or american, or E or A"),
-    SPOT = Column::new("spot", Kind::Number, "The price of the underlying"),
-    STRIKE = Column::new("strike", Kind::Number, "The strike"),
-    EXPIRY = Column::new("expiry", Kind::Time, "Years to expiry, or with --as-of a date or time"),
-    RATE = Column::new("rate", Kind::RATE, "The continuously compounded interest rate: 0.04 or 4%"),
-    DIVIDEND_YIELD = Column::new("dividend_yield", Kind::RATE, "The continuously compounded yield; 0 if the column is absent")
-        .flag("dividend-yield")
-        .optional(&["*yield", "*yld", "*yeild", "*divrate", "*dividendrate", "dy", "divy", "q", "div", "dividend", "carry", "borrow"]),
-    DIVIDENDS = Column::new("dividends", Kind::Schedule, "Cash dividends as time:amount, such as \"0.5:7 1.5:7\"; optional")
-        .optional(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount", "*divamt", "exdate", "*exdiv"]),
+    TYPE = Column::of(Input::Type),
+    EXERCISE = Column::of(Input::Exercise),
+    SPOT = Column::of(Input::Spot),
+    STRIKE = Column::of(Input::Strike),
+    EXPIRY = Column::of(Input::Expiry).suspects(&["dte", "days", "*daysto"]),
+    RATE = Column::of(Input::Rate),
+    DIVIDEND_YIELD = Column::of(Input::DividendYield)
+        .optional()
+        .suspects(&["*yield", "*yld", "*yeild", "*divrate", "*dividendrate", "dy", "divy", "q", "div", "dividend", "carry", "borrow"]),
+    DIVIDENDS = Column::of(Input::Dividends)
+        .optional()
+        .suspects(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount", "*divamt", "exdate", "*exdiv"]),
+    FUTURE = Column::of(Input::Future).optional().suspects(&["isfuture", "onfuture"]),
 }
 
-pub const OPTION_TYPES: [(&str, OptionType); 4] = [
-    ("call", OptionType::Call),
-    ("put", OptionType::Put),
-    ("C", OptionType::Call),
-    ("P", OptionType::Put),
-];
-pub const EXERCISES: [(&str, Exercise); 4] = [
-    ("european", Exercise::European),
-    ("american", Exercise::American),
-    ("E", Exercise::European),
-    ("A", Exercise::American),
-];
-
 pub const MULTIPLIER: Column =
-    Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if the column is absent")
-        .optional(&["mult", "*multiplier", "contractsize", "lotsize", "pointvalue"]);
+    Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if absent")
+        .optional()
+        .suspects(&["mult", "*multiplier", "contractsize", "lotsize", "pointvalue"]);
 pub const SIDE: Column =
     Column::new("side", Kind::Word, "buy, sell, long or short, for a quantity with no sign")
-        .optional(&["buysell", "longshort"]);
+        .optional()
+        .suspects(&["buysell", "longshort"]);
 const SIDES: [(&str, f64); 7] = [
     ("buy", 1.0),
     ("sell", -1.0),
@@ -50,26 +41,48 @@ const SIDES: [(&str, f64); 7] = [
     ("L", 1.0),
 ];
 
+/// Whether a row holds the underlying itself.
+#[inline]
+pub fn is_share(row: &Row<'_>) -> bool {
+    Contract::names_a_share(row.text(TYPE))
+}
+
 /// How many shares a position is on, negative if short, given the places of its three columns.
 pub fn shares(row: &Row<'_>, [quantity, multiplier, side]: [usize; 3]) -> Result<f64, Fault> {
     let mut shares = row.number(quantity)?;
     if row.layout.has(side) {
         let sign = row.word(side, &SIDES)?;
         if sign > 0.0 && shares < 0.0 {
-            return Err(row.fault(side, "the quantity is negative"));
+            return Err(row.fault(side, Status::INVALID, "the quantity is negative"));
         }
         shares = shares.copysign(sign);
     }
-    for (column, factor) in [(quantity, 1.0), (multiplier, row.number_or(multiplier, 1.0)?)] {
+    // A flag's multiplier is that of the contracts.
+    let size = if is_share(row) && !row.is_written(multiplier) {
+        1.0
+    } else {
+        row.number_or(multiplier, 1.0)?
+    };
+    for (column, factor) in [(quantity, 1.0), (multiplier, size)] {
         shares *= factor;
         if !(-1e30..=1e30).contains(&shares) {
-            return Err(row.fault(column, "a position must be within ±1e30 shares"));
+            return Err(row.fault(
+                column,
+                Status::INVALID,
+                "a position must be within ±1e30 shares",
+            ));
         }
     }
     Ok(shares)
 }
 
-/// A row's option. Its dividends lie in a list that many rows share.
+/// The lists of many rows, end to end.
+#[derive(Default)]
+pub struct Lists {
+    dividends: Vec<Dividend>,
+}
+
+/// A row's option, whose lists lie in a [`Lists`].
 #[derive(Clone)]
 pub struct Terms {
     contract: Contract,
@@ -80,37 +93,45 @@ pub struct Terms {
 
 impl Terms {
     #[inline]
-    pub fn read(row: &Row<'_>, dividends: &mut Vec<Dividend>) -> Result<Self, Fault> {
+    pub fn read(row: &Row<'_>, lists: &mut Lists) -> Result<Self, Fault> {
         let (option_type, exercise) =
-            (row.word(TYPE, &OPTION_TYPES)?, row.word(EXERCISE, &EXERCISES)?);
-        let spot = row.number(SPOT)?;
-        let contract = Contract {
-            option_type,
-            exercise,
-            strike: row.number(STRIKE)?,
-            expiry: row.number(EXPIRY)?,
-        };
-        if contract.expiry < 0.0 && row.layout.as_of.is_some() {
-            return Err(row.fault(EXPIRY, "before --as-of"));
+            (row.choice(TYPE, &OptionType::ALL)?, row.choice(EXERCISE, &Exercise::ALL)?);
+        let (spot, strike, expiry) = (row.number(SPOT)?, row.number(STRIKE)?, row.number(EXPIRY)?);
+        let (rate, future) = (row.number(RATE)?, row.flag(FUTURE)?);
+        // In a mixed book, the flags for yields and dividends are for the shares.
+        let is_read = |column| !future || row.is_written(column);
+        let dividend_yield =
+            if is_read(DIVIDEND_YIELD) { row.number_or(DIVIDEND_YIELD, 0.0)? } else { 0.0 };
+        let first = lists.dividends.len();
+        if is_read(DIVIDENDS) {
+            row.list(DIVIDENDS, expiry, |time, amount| {
+                lists.dividends.push(Dividend { time, amount })
+            })?;
         }
-        let market = Market {
-            spot,
-            rate: row.number(RATE)?,
-            dividend_yield: row.number_or(DIVIDEND_YIELD, 0.0)?,
-            ..Market::default()
-        };
-        let first = dividends.len();
-        row.dividends(DIVIDENDS, Some(EXPIRY), dividends)?;
-        Ok(Self { contract, market, heston: None, dividends: first..dividends.len() })
+        Ok(Self {
+            contract: Contract { option_type, exercise, strike, expiry },
+            market: Market { spot, rate, dividend_yield, future, ..Market::default() },
+            heston: None,
+            dividends: first..lists.dividends.len(),
+        })
+    }
+
+    /// A row that holds the underlying itself.
+    pub fn share(row: &Row<'_>) -> Result<Self, Fault> {
+        if row.is_written(STRIKE) && row.number(STRIKE)? != 0.0 {
+            return Err(row.fault(STRIKE, Status::INVALID, "a share has no strike"));
+        }
+        let market = Market { spot: row.number(SPOT)?, ..Market::default() };
+        Ok(Self { contract: Contract::SHARE, market, heston: None, dividends: 0..0 })
     }
 
     #[inline]
-    pub fn with<'a>(&'a self, dividends: &'a [Dividend]) -> (Contract, Market<'a>) {
+    pub fn with<'a>(&'a self, lists: &'a Lists) -> (Contract, Market<'a>) {
         (
             self.contract,
             Market {
                 heston: self.heston.as_ref(),
-                dividends: &dividends[self.dividends.clone()],
+                dividends: &lists.dividends[self.dividends.clone()],
                 ..self.market
             },
         )

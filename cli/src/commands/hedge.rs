@@ -2,33 +2,34 @@
 
 use anyhow::Result;
 use bsnn::family::hedging::HedgingBox;
-use bsnn::{Engine, Exercise, Hedger};
+use bsnn::{Engine, Exercise, Family, Hedger, Input, OptionType};
 use clap::{ArgMatches, Command};
 
-use super::contracts::{self, EXERCISES, OPTION_TYPES};
+use super::contracts;
 use super::{columns, engine, file_command};
 use crate::Outcome;
-use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
+use crate::table::{self, Answers, Column, Fault, Job, Row, Status, Table, Value};
 
 columns! { COLUMNS after 0;
-    TYPE = Column::new("type", Kind::Word, "call or put, or C or P"),
-    SPOT = Column::new("spot", Kind::Number, "The price of the underlying"),
-    STRIKE = Column::new("strike", Kind::Number, "The strike"),
-    EXPIRY = Column::new("expiry", Kind::Time, "Years to expiry, or with --as-of a date or time"),
-    VOL = Column::new("vol", Kind::VOL, "The volatility: 0.2 or 20%").optional(&[]),
-    VARIANCE = Column::new("variance", Kind::Number, "The variance, in place of vol, for a policy trained on Heston paths").optional(&[]),
-    RATE = Column::new("rate", Kind::RATE, "The continuously compounded interest rate"),
-    COST = Column::new("cost", Kind::RATE, "The cost of a trade, as a share of its value: 0.001 or 0.1%"),
-    RISK_AVERSION = Column::new("risk_aversion", Kind::Number, "Your absolute risk aversion for the whole position, per unit of money").flag("risk-aversion").optional(&[]),
-    REBALANCE = Column::new("rebalance", Kind::Number, "Years between trades"),
-    QUANTITY = Column::new("quantity", Kind::Number, "Options held; negative if short"),
+    TYPE = Column::of(Input::Type),
+    SPOT = Column::of(Input::Spot),
+    STRIKE = Column::of(Input::Strike),
+    EXPIRY = Column::of(Input::Expiry),
+    VOL = Column::of(Input::Vol).optional(),
+    VARIANCE = Column::of(Input::Variance).optional(),
+    RATE = Column::of(Input::Rate),
+    COST = Column::of(Input::Cost),
+    RISK_AVERSION = Column::of(Input::RiskAversion).optional(),
+    REBALANCE = Column::of(Input::Rebalance),
+    QUANTITY = Column::of(Input::Quantity),
     MULTIPLIER = contracts::MULTIPLIER,
     SIDE = contracts::SIDE,
-    POSITION = Column::new("position", Kind::Number, "Shares held now"),
+    POSITION = Column::of(Input::Position),
     // Read only to refuse what no policy covers, since a book written for `price` has them.
-    EXERCISE = Column::new("exercise", Kind::Word, "If present, european").unfilled().optional(&[]),
-    DIVIDEND_YIELD = Column::new("dividend_yield", Kind::RATE, "If present, 0").unfilled().optional(&[]),
-    DIVIDENDS = Column::new("dividends", Kind::Schedule, "If present, empty").unfilled().optional(&[]),
+    EXERCISE = Column::of(Input::Exercise).unfilled().optional(),
+    DIVIDEND_YIELD = Column::of(Input::DividendYield).unfilled().optional(),
+    DIVIDENDS = Column::of(Input::Dividends).unfilled().optional(),
+    FUTURE = Column::of(Input::Future).unfilled().optional(),
 }
 
 pub fn command() -> Command {
@@ -41,7 +42,7 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let engine = engine(matches)?;
+    let engine = engine(matches, |family| family == Family::Hedging)?;
     let (policy, table) = (*engine.hedging_policy()?, Table::open(matches, COLUMNS)?);
     table.layout.require(if policy.heston.is_some() { VARIANCE } else { VOL })?;
     if policy.risk.has_aversion() {
@@ -58,20 +59,23 @@ struct Hedging {
 impl Hedging {
     fn hedger(&self, row: &Row<'_>) -> Result<Hedger, Fault> {
         let american =
-            row.is_written(EXERCISE) && row.word(EXERCISE, &EXERCISES)? == Exercise::American;
+            row.is_written(EXERCISE) && row.choice(EXERCISE, &Exercise::ALL)? == Exercise::American;
         let uncovered = [
             (EXERCISE, american),
             (DIVIDEND_YIELD, row.optional(DIVIDEND_YIELD)?.is_some_and(|paid| paid != 0.0)),
             (DIVIDENDS, row.is_written(DIVIDENDS)),
+            (FUTURE, row.flag(FUTURE)?),
         ];
         if let Some(&(column, _)) = uncovered.iter().find(|(_, found)| *found) {
-            return Err(
-                row.fault(column, "a policy hedges only Europeans on a share that pays nothing")
-            );
+            return Err(row.fault(
+                column,
+                Status::Refused(bsnn::Cause::OutsideBox),
+                "a policy hedges only Europeans on a share that pays nothing",
+            ));
         }
         let read_if = |needed: bool, column| if needed { row.number(column) } else { Ok(0.0) };
         Ok(Hedger {
-            option_type: row.word(TYPE, &OPTION_TYPES)?,
+            option_type: row.choice(TYPE, &OptionType::ALL)?,
             spot: row.number(SPOT)?,
             strike: row.number(STRIKE)?,
             expiry: row.number(EXPIRY)?,
@@ -94,12 +98,17 @@ impl Job for Hedging {
 
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
         let hedgers = answers.read(rows, |row| self.hedger(row));
-        self.engine.hedge_each(hedgers.into_iter(), |row, band| {
-            answers.record(
-                rows,
+        self.engine.hedge_each(hedgers.into_iter(), |row, band| match band {
+            Ok(band) => {
+                answers.set(row, 0, [band.lower, band.upper, band.target].map(Value::Number))
+            }
+            Err(error) => answers.fail(
                 row,
-                band.map(|band| [band.lower, band.upper, band.target].map(Value::Number)),
-            )
+                Fault {
+                    why: self.engine.explain(Family::Hedging, error),
+                    ..rows[row].refusal(error)
+                },
+            ),
         });
     }
 }

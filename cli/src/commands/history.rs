@@ -3,20 +3,24 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
+use bsnn::Input;
 use bsnn::backtest::Observation;
 use clap::ArgMatches;
 
 use super::columns;
-use crate::table::{Column, Kind, Table};
+use crate::table::{Column, Kind, Status, Table};
 
 /// Forty thousand years of daily prices.
 const MAX_ROWS: usize = 10_000_000;
 
+/// The most years that may part a path's first price from its start, or its last from expiry.
+pub const LONG_WEEKEND: f64 = 4.0 / 365.0;
+
 columns! { COLUMNS after 0;
     DATE = Column::new("date", Kind::Date, "The date or time of each price").unfilled(),
-    SPOT = Column::new("spot", Kind::Number, "The price of the underlying").unfilled(),
-    PATH = Column::new("path", Kind::Word, "Tells several paths apart").optional(&[]).unfilled(),
-    VARIANCE = Column::new("variance", Kind::Number, "The variance, for a policy trained on Heston paths").optional(&[]).unfilled(),
+    SPOT = Column::of(Input::Spot).unfilled(),
+    PATH = Column::new("path", Kind::Word, "Tells several paths apart").optional().unfilled(),
+    VARIANCE = Column::of(Input::Variance).optional().unfilled(),
 }
 
 /// One path of the user's file.
@@ -27,25 +31,34 @@ pub struct History {
     pub dates: Vec<String>,
 }
 
-/// The file's paths, each in order of time, up to the last date not after `expiry` years.
+/// The file's paths, each in order of time, from `--as-of` up to the last date not after `expiry` years.
+/// If `rebalance` spans several of a path's dates, only every so many is kept.
 pub fn read(
     matches: &ArgMatches,
     needs_variance: bool,
     expiry: Option<f64>,
+    rebalance: Option<f64>,
 ) -> Result<Vec<History>> {
     let table = Table::open(matches, COLUMNS)?;
     if needs_variance {
         table.layout.require(VARIANCE)?;
     }
-    let (day_count, mut origin) = (table.layout.day_count, None);
+    let (clock, as_of) = (table.layout.clock, table.layout.as_of);
+    let mut origin = as_of;
     let mut paths: BTreeMap<String, Vec<(Observation, String)>> = BTreeMap::new();
     table.read_all(MAX_ROWS, |row| {
         let (moment, spot) = (row.moment(DATE)?, row.number(SPOT)?);
-        let time = moment
-            .years_since(*origin.get_or_insert(moment), day_count)
-            .map_err(|why| row.fault(DATE, why))?;
+        let time = clock
+            .years(*origin.get_or_insert(moment), moment)
+            .map_err(|why| row.doubt(DATE, why))?;
+        // With a date alone, the whole of that day counts.
+        if as_of.is_some_and(|as_of| {
+            if as_of.time.is_some() { time < 0.0 } else { moment.date < as_of.date }
+        }) {
+            return Ok(());
+        }
         if !(spot > 0.0 && spot.is_finite()) {
-            return Err(row.fault(SPOT, "a price must be positive"));
+            return Err(row.fault(SPOT, Status::INVALID, "a price must be positive"));
         }
         let variance = if needs_variance { row.number(VARIANCE)? } else { 0.0 };
         paths
@@ -54,7 +67,11 @@ pub fn read(
             .push((Observation { time, spot, variance }, row.text(DATE).to_owned()));
         Ok(())
     })?;
-    ensure!(!paths.is_empty(), "the file has no prices");
+    ensure!(
+        !paths.is_empty(),
+        "the file has no prices{}",
+        if as_of.is_some() { " from --as-of on" } else { "" }
+    );
 
     let history = |(name, mut rows): (String, Vec<(Observation, String)>)| {
         let called = if name.is_empty() { "the file".to_owned() } else { format!("path {name:?}") };
@@ -63,18 +80,31 @@ pub fn read(
             bail!("{called} has two prices for {}", pair[0].1);
         }
         let start = rows[0].0.time;
+        ensure!(
+            as_of.is_none() || start <= LONG_WEEKEND,
+            "{called} has no price at --as-of: its next is for {}",
+            rows[0].1
+        );
         rows.iter_mut().for_each(|(observation, _)| observation.time -= start);
         if let Some(expiry) = expiry {
-            // A long weekend may part the last price from expiry.
             let span = rows[rows.len() - 1].0.time;
             ensure!(
-                span >= expiry - 4.0 / 365.0,
+                span >= expiry - LONG_WEEKEND,
                 "{called} covers {span:.4} years, less than --expiry {expiry}"
             );
             rows.retain(|(observation, _)| observation.time <= expiry + 1e-6);
         }
         ensure!(rows.len() >= 2, "{called} needs at least two prices");
-        let (observations, dates) = rows.into_iter().unzip();
+        let last = rows.len() - 1;
+        let stride = rebalance
+            .map_or(1.0, |period| (period * last as f64 / rows[last].0.time).round().max(1.0))
+            as usize;
+        let (observations, dates) = rows
+            .into_iter()
+            .enumerate()
+            .filter(|(index, _)| index % stride == 0 || *index == last)
+            .map(|(_, row)| row)
+            .unzip();
         Ok(History { name, observations, dates })
     };
     paths.into_iter().map(history).collect()

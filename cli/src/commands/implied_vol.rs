@@ -1,22 +1,18 @@
 //! `bsnn implied-vol`.
 
 use anyhow::{Context, Result};
-use bsnn::{Engine, Error};
+use bsnn::Engine;
+use bsnn::family::Role;
 use clap::{ArgMatches, Command};
 
-use super::contracts::{self, Terms};
-use super::{columns, engine, file_command, solver_flag};
+use super::contracts::{self, Lists, Terms};
+use super::quotes::{self, PRICE, Prices};
+use super::{engine, file_command, solver_flag};
 use crate::Outcome;
-use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
-
-columns! { OWN after contracts::COLUMNS.len();
-    PRICE = Column::new("price", Kind::Number, "The option's price; if absent, the middle of bid and ask").optional(&[]),
-    BID = Column::new("bid", Kind::Number, "The bid; with ask, adds bid_vol and ask_vol").optional(&[]),
-    ASK = Column::new("ask", Kind::Number, "The ask").optional(&[]),
-}
+use crate::table::{self, Answers, Column, Job, Row, Status, Table, Value};
 
 fn all_columns() -> Vec<Column> {
-    [contracts::COLUMNS, OWN].concat()
+    [contracts::COLUMNS, quotes::COLUMNS].concat()
 }
 
 pub fn command() -> Command {
@@ -29,9 +25,10 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let engine = engine(matches)?;
+    let engine =
+        engine(matches, |family| matches!(family.role(), Role::Surface { heston: false, .. }))?;
     let table = Table::open(matches, &all_columns())?;
-    let two_sided = table.layout.has(BID) && table.layout.has(ASK);
+    let two_sided = quotes::is_two_sided(&table.layout);
     if !two_sided {
         table.layout.require(PRICE).context("each row needs a price, or a bid and an ask")?;
     }
@@ -43,42 +40,6 @@ struct Inverting {
     two_sided: bool,
 }
 
-impl Inverting {
-    /// The price to invert, the bid and the ask.
-    fn prices(&self, row: &Row<'_>) -> Result<[Option<f64>; 3], Fault> {
-        if !self.two_sided {
-            return Ok([Some(row.number(PRICE)?), None, None]);
-        }
-        let (bid, ask) = (row.optional(BID)?, row.optional(ASK)?);
-        if bid.zip(ask).is_some_and(|(bid, ask)| bid > ask) {
-            return Err(row.fault(BID, "above the ask"));
-        }
-        let middle = bid.zip(ask).map(|(bid, ask)| 0.5 * (bid + ask));
-        Ok([row.optional(PRICE)?.or(middle), bid, ask])
-    }
-}
-
-/// Why one side of a market has no vol. A bid of zero is routine, and does not fail its row.
-fn side_status(error: Error) -> &'static str {
-    match error {
-        Error::PriceTooLow => "below the lowest possible price",
-        Error::PriceTooHigh => "above the highest possible price",
-        Error::VolUndetermined => "does not determine the vol",
-        _ => "no vol",
-    }
-}
-
-/// Why the middle of a row's bid and ask has no vol.
-fn middle_fault(row: &Row<'_>, error: Error) -> Fault {
-    match ([BID, ASK].into_iter().find(|&side| row.text(side).is_empty()), error) {
-        (Some(side), _) => row.fault(side, "no value, so the market has no middle"),
-        (None, Error::PriceTooLow | Error::PriceTooHigh | Error::VolUndetermined) => {
-            row.fault(BID, format!("the middle of it and the ask: {}", side_status(error)))
-        }
-        (None, _) => row.refusal(error),
-    }
-}
-
 impl Job for Inverting {
     fn outputs(&self) -> Vec<String> {
         let names = ["implied_vol", "bid_vol", "bid_status", "ask_vol", "ask_status"];
@@ -86,34 +47,43 @@ impl Job for Inverting {
     }
 
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
-        let mut dividends = Vec::new();
+        let mut lists = Lists::default();
         let chain =
-            answers.read(rows, |row| Ok((Terms::read(row, &mut dividends)?, self.prices(row)?)));
-        let quotes = |side: usize| {
-            let dividends = &dividends;
-            chain.iter().map(move |quote| {
-                match quote.as_ref().ok().and_then(|(terms, prices)| Some((terms, prices[side]?))) {
-                    Some((terms, price)) => (Ok(terms.with(dividends)), price),
-                    None => (Err(Error::InvalidPrice), 0.0),
+            answers.read(rows, |row| Ok((Terms::read(row, &mut lists)?, Prices::read(row)?)));
+        let invert = |price: &dyn Fn(usize, &Prices) -> Option<f64>,
+                      emit: &mut dyn FnMut(usize, _)| {
+            let quotes = chain.iter().enumerate().map(|(row, quote)| {
+                match quote
+                    .as_ref()
+                    .ok()
+                    .and_then(|(terms, prices)| Some((terms, price(row, prices)?)))
+                {
+                    Some((terms, price)) => (Ok(terms.with(&lists)), price),
+                    None => (Err(bsnn::Error::NoQuotes), 0.0),
                 }
-            })
+            });
+            self.engine.implied_vol_each(quotes, emit);
         };
-        self.engine.implied_vol_each(quotes(0), |row, vol| match vol {
-            Err(error) if rows[row].text(PRICE).is_empty() => {
-                answers.fail(row, middle_fault(&rows[row], error))
+        invert(&|row, prices| prices.price_or_middle(&rows[row]).ok(), &mut |row, vol| match vol {
+            Ok(vol) => answers.set(row, 0, [Value::Number(vol)]),
+            Err(error) => {
+                let unquoted = chain[row]
+                    .as_ref()
+                    .ok()
+                    .and_then(|(_, prices)| prices.price_or_middle(&rows[row]).err());
+                answers.fail(row, unquoted.unwrap_or_else(|| quotes::refusal(&rows[row], error)));
             }
-            vol => answers.record(rows, row, vol.map(|vol| [Value::Number(vol)])),
         });
-        for side in (1..3).filter(|_| self.two_sided) {
-            self.engine.implied_vol_each(quotes(side), |row, vol| {
-                answers.set(
-                    row,
-                    2 * side - 1,
-                    [
-                        vol.map_or(Value::Empty, Value::Number),
-                        vol.map_or_else(side_status, |_| "ok").into(),
-                    ],
-                );
+        // A side with no vol, as a bid of zero has none, is routine and does not fail its row.
+        for side in (0..2).filter(|_| self.two_sided) {
+            invert(&|_, prices| [prices.bid, prices.ask][side], &mut |row, vol| {
+                let cells = match vol {
+                    _ if chain[row].is_err() => return,
+                    Ok(vol) => [Value::Number(vol), "ok".into()],
+                    Err(bsnn::Error::NoQuotes) => [Value::Empty, Status::Missing.name().into()],
+                    Err(error) => [Value::Empty, error.cause().name().into()],
+                };
+                answers.set(row, 1 + 2 * side, cells);
             });
         }
     }

@@ -75,9 +75,9 @@ fn summary(model: &Model) -> String {
         .collect::<String>();
     let text = format!(
         "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\nbox\n{ranges}certificate: {}",
-        family.revision(),
+        model.revision(),
         model.checksum(),
-        model.problem().network_shape().0,
+        model.weights().layers.first().map_or(0, |layer| layer.weights.len() / layer.bias.len()),
         metadata.seed,
         metadata.certificate,
     );

@@ -9,11 +9,12 @@ mod history;
 mod implied_vol;
 mod inspect;
 mod price;
+mod quotes;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use bsnn::{Engine, Model, SolverUse};
+use bsnn::{Engine, Family, Model};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 
 use crate::Outcome;
@@ -83,8 +84,8 @@ fn solver_flag() -> Arg {
         .help(help)
 }
 
-/// The engine that `--model` and `--solver` ask for.
-fn engine(matches: &ArgMatches) -> Result<Engine> {
+/// The engine that `--model` and `--solver` ask for, in a command that `uses` some families.
+fn engine(matches: &ArgMatches, uses: impl Fn(Family) -> bool) -> Result<Engine> {
     let (mut engine, mut replaced) = (Engine::new(), Vec::new());
     for path in matches.get_many::<PathBuf>("model").into_iter().flatten() {
         let model = Model::open(path).with_context(|| path.display().to_string())?;
@@ -93,16 +94,18 @@ fn engine(matches: &ArgMatches) -> Result<Engine> {
             "--model is given twice for the {} family",
             model.family()
         );
+        ensure!(
+            uses(model.family()),
+            "--model {}: this command has no use for a {} model",
+            path.display(),
+            model.family()
+        );
         replaced.push(model.family());
         engine = engine.with_model(model);
     }
-    Ok(engine.with_solver_use(
-        match matches.try_get_one::<String>("solver").ok().flatten().map(String::as_str) {
-            Some("always") => SolverUse::Always,
-            Some("never") => SolverUse::Never,
-            _ => SolverUse::WhenNeeded,
-        },
-    ))
+    let solver_use =
+        matches.try_get_one::<String>("solver").ok().flatten().and_then(|name| name.parse().ok());
+    Ok(engine.with_solver_use(solver_use.unwrap_or_default()))
 }
 
 /// Declares a command's columns, and a constant for each one's place after those of a shared list.

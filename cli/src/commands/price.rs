@@ -1,25 +1,26 @@
 //! `bsnn price`.
 
 use anyhow::{Context, Result};
-use bsnn::{Engine, Error, Greeks, Heston};
+use bsnn::family::Role;
+use bsnn::{Engine, Error, Heston, Input, Output};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::contracts::{self, Terms};
+use super::contracts::{self, Lists, Terms};
 use super::{columns, engine, file_command, solver_flag};
 use crate::Outcome;
-use crate::table::{self, Answers, Column, Fault, Job, Kind, Row, Table, Value};
+use crate::table::{self, Answers, Column, Fault, Group, Job, Kind, Row, Table, Value};
 
 columns! { OWN after contracts::COLUMNS.len();
-    VOL = Column::new("vol", Kind::VOL, "The Black-Scholes volatility: 0.2 or 20%").optional(&[]),
-    VARIANCE = Column::new("variance", Kind::Number, "Heston's variance now; the five parameters take the place of vol").optional(&[]),
-    MEAN_REVERSION = Column::new("mean_reversion", Kind::Number, "Heston's speed of mean reversion").flag("mean-reversion").optional(&[]),
-    LONG_VARIANCE = Column::new("long_variance", Kind::Number, "Heston's long-run variance").flag("long-variance").optional(&[]),
-    VOL_OF_VOL = Column::new("vol_of_vol", Kind::VOL, "Heston's vol of vol").flag("vol-of-vol").optional(&[]),
-    CORRELATION = Column::new("correlation", Kind::Number, "Heston's correlation").optional(&[]),
-    QUANTITY = Column::new("quantity", Kind::Number, "Contracts held, negative if short; adds position Greeks and totals")
-        .optional(&["qty", "*quantity", "position", "contracts", "lots"]),
+    VOL = Column::of(Input::Vol).optional(),
+    VARIANCE = Column::of(Input::Variance).optional(),
+    MEAN_REVERSION = Column::of(Input::MeanReversion).optional(),
+    LONG_VARIANCE = Column::of(Input::LongVariance).optional(),
+    VOL_OF_VOL = Column::of(Input::VolOfVol).optional(),
+    CORRELATION = Column::of(Input::Correlation).optional(),
+    QUANTITY = Column::of(Input::Quantity).optional().suspects(&["qty", "*quantity", "position", "contracts", "lots"]),
     MULTIPLIER = contracts::MULTIPLIER,
     SIDE = contracts::SIDE,
+    UNDERLYING = Column::new("underlying", Kind::Word, "The name by which positions are totalled").unfilled().optional(),
 }
 
 const HESTON: [usize; 5] = [VARIANCE, MEAN_REVERSION, LONG_VARIANCE, VOL_OF_VOL, CORRELATION];
@@ -28,49 +29,89 @@ fn all_columns() -> Vec<Column> {
     [contracts::COLUMNS, OWN].concat()
 }
 
+/// The outputs that one word of `--greeks` stands for.
+fn greeks_named(word: &str) -> Result<Vec<Output>, String> {
+    let greeks = || Output::all().filter(|output| !Output::BY_HESTON.contains(output));
+    match word {
+        "none" => Ok(Vec::new()),
+        "standard" => Ok(Output::STANDARD.to_vec()),
+        "all" => Ok(greeks().collect()),
+        name => greeks()
+            .find(|output| output.name() == name)
+            .map(|output| vec![output])
+            .ok_or_else(|| {
+                format!(
+                    "not none, standard, all, or one of {}",
+                    greeks().skip(1).map(Output::name).collect::<Vec<_>>().join(", ")
+                )
+            }),
+    }
+}
+
 pub fn command() -> Command {
-    let boundary = Arg::new("boundary")
-        .long("boundary")
-        .action(ArgAction::SetTrue)
-        .help("Also append each American's exercise boundary, where it has a single one");
-    let sensitivities = Arg::new("sensitivities")
-        .long("sensitivities")
-        .action(ArgAction::SetTrue)
-        .help("Also append each Heston price's derivatives against the five parameters");
+    let switch = |name: &'static str, help: &'static str| {
+        Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+    };
+    let greeks = Arg::new("greeks")
+        .long("greeks")
+        .value_name("WHICH")
+        .value_delimiter(',')
+        .value_parser(greeks_named)
+        .default_value("standard");
+    let flags = [
+        solver_flag(),
+        greeks.help("The Greeks to append: none, standard, all, or their names"),
+        switch(
+            "boundary",
+            "Also append each American's exercise boundary, where it has a single one",
+        ),
+        switch(
+            "sensitivities",
+            "Also append each Heston price's derivatives against the five parameters",
+        ),
+    ];
     file_command(
         "price",
-        "Append prices and Greeks",
-        [solver_flag(), boundary, sensitivities],
+        "Append prices and Greeks; with a quantity, also position Greeks and totals",
+        flags,
         &all_columns(),
     )
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let engine = engine(matches)?;
+    let engine = engine(matches, |family| family.role() != Role::Policy)?;
     let table = Table::open(matches, &all_columns())?;
-    let positions = table.layout.has(QUANTITY);
-    if table.layout.has(MULTIPLIER) {
-        table.layout.require(QUANTITY).context("a multiplier needs a quantity")?;
+    let layout = &table.layout;
+    if layout.has(MULTIPLIER) {
+        layout.require(QUANTITY).context("a multiplier needs a quantity")?;
     }
-    let sensitivities = matches.get_flag("sensitivities");
-    let heston = sensitivities
-        || HESTON.iter().any(|&column| {
-            table.layout.has(column) && (column != VARIANCE || !table.layout.has(VOL))
-        });
+    let by_heston = if matches.get_flag("sensitivities") { Output::BY_HESTON } else { &[] };
+    let heston = !by_heston.is_empty()
+        || HESTON
+            .iter()
+            .any(|&column| layout.has(column) && (column != VARIANCE || !layout.has(VOL)));
     if heston {
-        HESTON.iter().try_for_each(|&column| table.layout.require(column))?;
+        HESTON.iter().try_for_each(|&column| layout.require(column))?;
     } else {
-        let needed = || format!("each row needs a vol, or Heston's {}", Heston::NAMES.join(", "));
-        table.layout.require(VOL).with_context(needed)?;
+        layout.require(VOL).with_context(|| {
+            format!("each row needs a vol, or Heston's {}", Heston::NAMES.join(", "))
+        })?;
     }
+    let named: Vec<_> =
+        matches.get_many::<Vec<Output>>("greeks").into_iter().flatten().flatten().collect();
+    let greeks: Vec<_> = Output::all()
+        .filter(|output| *output == Output::Price || named.contains(&output))
+        .collect();
+    let (wanted, positions) = ([&greeks, by_heston].concat(), layout.has(QUANTITY));
     table::append(
         table,
         &Pricing {
             engine,
             heston,
+            wanted,
+            greeks: greeks.len(),
             positions,
             boundary: matches.get_flag("boundary"),
-            sensitivities,
         },
     )
 }
@@ -79,22 +120,33 @@ struct Pricing {
     engine: Engine,
     /// Whether the file has Heston's columns.
     heston: bool,
+    /// The price and the Greeks, of which there are `greeks`, and then any sensitivities.
+    wanted: Vec<Output>,
+    greeks: usize,
     positions: bool,
     boundary: bool,
-    sensitivities: bool,
 }
 
 impl Pricing {
     /// The row's option, and how many shares it is on.
-    fn read(
-        &self,
-        row: &Row<'_>,
-        dividends: &mut Vec<bsnn::Dividend>,
-    ) -> Result<(Terms, f64), Fault> {
-        let mut terms = Terms::read(row, dividends)?;
+    fn read(&self, row: &Row<'_>, lists: &mut Lists) -> Result<(Terms, f64), Fault> {
+        let terms =
+            if contracts::is_share(row) { Terms::share(row)? } else { self.option(row, lists)? };
+        Ok((
+            terms,
+            if self.positions {
+                contracts::shares(row, [QUANTITY, MULTIPLIER, SIDE])?
+            } else {
+                1.0
+            },
+        ))
+    }
+
+    fn option(&self, row: &Row<'_>, lists: &mut Lists) -> Result<Terms, Fault> {
+        let mut terms = Terms::read(row, lists)?;
         // In a mixed book a row with a vol is Black-Scholes, unless it has parameters too: the engine refuses that.
         if self.heston
-            && (row.text(VOL).is_empty() || HESTON.iter().any(|&column| row.is_written(column)))
+            && (HESTON.iter().any(|&column| row.is_written(column)) || row.text(VOL).is_empty())
         {
             let [variance, mean_reversion, long_variance, vol_of_vol, correlation] =
                 HESTON.map(|column| row.number(column));
@@ -109,12 +161,7 @@ impl Pricing {
         } else {
             terms.market.vol = row.number(VOL)?;
         }
-        let shares = if self.positions {
-            contracts::shares(row, [QUANTITY, MULTIPLIER, SIDE])?
-        } else {
-            1.0
-        };
-        Ok((terms, shares))
+        Ok(terms)
     }
 
     /// Empty for an option that has no single boundary.
@@ -129,59 +176,59 @@ impl Pricing {
 
 impl Job for Pricing {
     fn outputs(&self) -> Vec<String> {
-        let positions = Greeks::NAMES
-            .into_iter()
+        let (greeks, by_heston) = self.wanted.split_at(self.greeks);
+        let name = |output: &Output| output.name().to_owned();
+        let positions = greeks
+            .iter()
             .filter(|_| self.positions)
-            .map(|name| format!("position_{}", name.replace("price", "value")));
-        let sensitivities = Heston::NAMES
-            .into_iter()
-            .filter(|_| self.sensitivities)
-            .map(|name| format!("by_{name}"));
-        let extras = self.boundary.then_some("boundary").into_iter().chain(["method"]);
-        Greeks::NAMES
-            .into_iter()
-            .map(String::from)
+            .map(|output| format!("position_{}", output.name().replace("price", "value")));
+        let extras =
+            self.boundary.then_some("boundary").into_iter().chain(["method"]).map(String::from);
+        greeks
+            .iter()
+            .map(name)
             .chain(positions)
-            .chain(extras.map(String::from))
-            .chain(sensitivities)
+            .chain(extras)
+            .chain(by_heston.iter().map(name))
             .collect()
     }
 
+    fn group(&self, row: &Row<'_>) -> Option<Group> {
+        match row.text(UNDERLYING) {
+            _ if !self.positions => None,
+            "" => row.number(contracts::SPOT).ok().map(|spot| Group::Spot(spot.to_bits())),
+            name => Some(Group::Named(name.to_uppercase())),
+        }
+    }
+
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers) {
-        let mut dividends = Vec::new();
-        let book = answers.read(rows, |row| self.read(row, &mut dividends));
+        let mut lists = Lists::default();
+        let book = answers.read(rows, |row| self.read(row, &mut lists));
         let option = |row: usize| {
-            book[row].as_ref().map(|(terms, _)| terms.with(&dividends)).map_err(|error| *error)
+            book[row].as_ref().map(|(terms, _)| terms.with(&lists)).map_err(|error| *error)
         };
-        self.engine.greeks_each((0..book.len()).map(option), |row, quote| {
-            let values = quote.and_then(|quote| {
-                let (greeks, shares) = (
-                    quote.greeks.to_array(),
-                    book[row].as_ref().map_or(0.0, |(_, shares)| *shares),
-                );
-                let positions =
-                    greeks.into_iter().filter(|_| self.positions).map(move |greek| greek * shares);
-                let boundary = self.boundary.then(|| self.boundary_of(option(row))).transpose()?;
-                Ok(greeks
+        let (greeks, by_heston) = self.wanted.split_at(self.greeks);
+        self.engine.evaluate_each(&self.wanted, (0..book.len()).map(option), |row, result| {
+            let values = result.and_then(|result| {
+                let times = |factor: f64| {
+                    move |output: &Output| Value::known(result.values[*output] * factor)
+                };
+                let shares = book[row].as_ref().map_or(0.0, |(_, shares)| *shares);
+                let positions = greeks.iter().filter(|_| self.positions).map(times(shares));
+                let extras = self
+                    .boundary
+                    .then(|| self.boundary_of(option(row)))
+                    .transpose()?
                     .into_iter()
+                    .chain([result.method.name().into()]);
+                Ok(greeks
+                    .iter()
+                    .map(times(1.0))
                     .chain(positions)
-                    .map(Value::Number)
-                    .chain(boundary)
-                    .chain([quote.method.name().into()]))
+                    .chain(extras)
+                    .chain(by_heston.iter().map(times(1.0))))
             });
             answers.record(rows, row, values);
         });
-        if self.sensitivities {
-            let first = self.outputs().len() - Heston::NAMES.len();
-            self.engine.heston_sensitivities_each((0..book.len()).map(option), |row, result| {
-                match result {
-                    Ok(result) => {
-                        answers.set(row, first, result.against.to_array().map(Value::Number))
-                    }
-                    Err(Error::NoHeston) => {}
-                    Err(error) => answers.fail(row, rows[row].refusal(error)),
-                }
-            });
-        }
     }
 }

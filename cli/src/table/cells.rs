@@ -1,58 +1,51 @@
-//! Reading a row's cells as numbers, words, times and dividends.
+//! Reading a row's cells as numbers and words.
 
-use bsnn::{Dividend, MAX_DIVIDENDS};
+use std::sync::atomic::{AtomicBool, Ordering};
 
+use bsnn::{Range, Unit};
+
+use super::clock::Clock;
 use super::columns::{Kind, Source, missing};
-use super::dates::{DateOrder, DayCount, Moment};
+use super::dates::{DateOrder, Moment};
+use super::fault::{Fault, Status};
 use super::numbers::{self, DecimalMark, Evidence, Number};
 use super::reader::{Record, used_fields};
 
-/// Whether a number of years is more likely a date: a spreadsheet's serial number for one in this
-/// century, or YYMMDD, or YYYYMM.
-fn looks_like_date(years: f64) -> bool {
-    let digits = years as u32;
-    let [first, middle, last] = [digits / 10_000, digits / 100 % 100, digits % 100];
-    let six_digits = (10..100).contains(&first)
-        && ((1..=12).contains(&middle) && (1..=31).contains(&last)
-            || first == 20 && (1..=12).contains(&last));
-    (36_526..73_051).contains(&digits) || six_digits
-}
-
-/// Why a row has no answer.
-#[derive(Clone)]
-pub struct Fault {
-    /// The column and the value at fault.
-    pub cell: Option<(&'static str, String)>,
-    pub why: String,
-    /// Whether it puts the reading of the whole file in doubt, so that the run must stop.
-    pub stops_run: bool,
-}
-
-impl Fault {
-    pub fn describe(&self) -> String {
-        match &self.cell {
-            Some((column, value)) => format!(
-                "column {column}, value {:?}: {}",
-                value.chars().take(60).collect::<String>(),
-                self.why
-            ),
-            None => self.why.clone(),
-        }
-    }
-}
+const YES_OR_NO: [(&str, bool); 8] = [
+    ("yes", true),
+    ("no", false),
+    ("Y", true),
+    ("N", false),
+    ("true", true),
+    ("false", false),
+    ("1", true),
+    ("0", false),
+];
 
 /// How a file's rows are to be read.
 pub struct Layout {
-    /// One for each of the command's columns, in order.
+    /// One for each of the command's columns, in order. If any is a time, `as_of` comes last.
     pub sources: Vec<Source>,
-    /// For each, whether its bare numbers were declared to be percentages, or not to be.
-    pub percent: Vec<Option<bool>>,
     pub has_percentages: bool,
     pub width: usize,
     pub decimal_mark: Option<DecimalMark>,
     pub date_order: Option<DateOrder>,
+    /// The valuation time on the command line.
     pub as_of: Option<Moment>,
-    pub day_count: DayCount,
+    /// The place and header of each unread column that may contradict it.
+    pub unread_dates: Vec<(usize, String)>,
+    pub clock: Clock,
+    /// A flag that only matters if days or dates are counted, and whether any have been.
+    pub clock_flag: Option<&'static str>,
+    pub counted: AtomicBool,
+}
+
+/// Sets a flag that all threads share, without taking its cache line from them once it is set.
+#[inline]
+fn raise(flag: &AtomicBool) {
+    if !flag.load(Ordering::Relaxed) {
+        flag.store(true, Ordering::Relaxed);
+    }
 }
 
 impl Layout {
@@ -61,18 +54,28 @@ impl Layout {
         self.sources[column].field.is_some() || self.sources[column].filler.is_some()
     }
 
+    pub(super) fn mark_counted(&self) {
+        raise(&self.counted);
+    }
+
+    /// Once every row has been read, refuses a flag that changed nothing.
+    pub fn check_flags_used(&self) -> anyhow::Result<()> {
+        let unused = |source: &&Source| {
+            source.filler.is_some() && !source.filler_used.load(Ordering::Relaxed)
+        };
+        let filler = self.sources.iter().find(unused).and_then(|source| source.column.flag());
+        let clock =
+            self.clock_flag.filter(|_| !self.counted.load(Ordering::Relaxed)).map(String::from);
+        filler
+            .or(clock)
+            .map_or(Ok(()), |flag| anyhow::bail!("--{flag} was given, but no row needs it"))
+    }
+
     /// Stops the run unless an optional column is given.
     pub fn require(&self, column: usize) -> anyhow::Result<()> {
         anyhow::ensure!(self.has(column), "{}", missing(&self.sources[column].column));
         Ok(())
     }
-}
-
-/// The `time:amount` pairs of a dividends cell; `None` for a part that is not one.
-pub fn pairs(text: &str) -> impl Iterator<Item = Option<(&str, &str)>> {
-    text.split([' ', ';', '\n'])
-        .filter(|pair| !pair.is_empty())
-        .map(|pair| pair.strip_suffix(',').unwrap_or(pair).rsplit_once(':'))
 }
 
 /// One row. Columns are given by their place in the command's list.
@@ -84,26 +87,31 @@ pub struct Row<'a> {
 
 /// A cell's text, with the decimal mark that applies to it.
 #[derive(Clone, Copy)]
-struct Cell<'a> {
-    column: usize,
-    text: &'a str,
-    mark: Option<DecimalMark>,
+pub(super) struct Cell<'a> {
+    pub column: usize,
+    pub text: &'a str,
+    pub mark: Option<DecimalMark>,
 }
 
 impl<'a> Row<'a> {
     /// The text that the file itself has for a column.
     #[inline]
     pub(super) fn cell(&self, source: &Source) -> &'a str {
-        let bytes =
-            source.field.and_then(|field| self.record.fields.get(field)).unwrap_or_default();
-        str::from_utf8(bytes).map_or("\u{fffd}", str::trim)
+        source.field.map_or("", |field| self.field(field))
     }
 
     #[inline]
-    fn get(&self, column: usize) -> Cell<'a> {
+    pub(super) fn field(&self, field: usize) -> &'a str {
+        str::from_utf8(self.record.fields.get(field).unwrap_or_default())
+            .map_or("\u{fffd}", str::trim)
+    }
+
+    #[inline]
+    pub(super) fn get(&self, column: usize) -> Cell<'a> {
         let source = &self.layout.sources[column];
         match (self.cell(source), &source.filler) {
             ("", Some(filler)) => {
+                raise(&source.filler_used);
                 Cell { column, text: filler.trim(), mark: Some(DecimalMark::Point) }
             }
             (text, _) => Cell { column, text, mark: self.layout.decimal_mark },
@@ -122,34 +130,29 @@ impl<'a> Row<'a> {
 
     /// A fault in a column.
     #[cold]
-    pub fn fault(&self, column: usize, why: impl ToString) -> Fault {
-        Fault {
-            cell: Some((self.layout.sources[column].column.name, self.get(column).text.to_owned())),
-            why: why.to_string(),
-            stops_run: false,
-        }
+    pub fn fault(&self, column: usize, status: Status, why: impl ToString) -> Fault {
+        Fault { status: Some(status), ..self.doubt(column, why) }
     }
 
+    /// A cell that can be read in two ways, which stops the run.
     #[cold]
-    fn doubt(&self, column: usize, why: impl ToString) -> Fault {
-        Fault { stops_run: true, ..self.fault(column, why) }
+    pub fn doubt(&self, column: usize, why: impl ToString) -> Fault {
+        let cell = (self.layout.sources[column].column.name, self.get(column).text.to_owned());
+        Fault { status: None, cell: Some(cell), why: why.to_string() }
     }
 
-    /// The engine's refusal, tied to the column that its message begins with.
+    /// The engine's refusal, tied to the column of the input at fault.
     #[cold]
     pub fn refusal(&self, error: bsnn::Error) -> Fault {
-        let mut why = error.to_string();
-        if why.ends_with("box") {
-            why.push_str(", which bsnn inspect shows");
-        }
+        let status = Status::Refused(error.cause());
         match self
             .layout
             .sources
             .iter()
-            .position(|source| why.split(' ').next() == Some(source.column.name))
+            .position(|source| error.input().is_some() && source.column.input == error.input())
         {
-            Some(column) => self.fault(column, why),
-            None => Fault { cell: None, why, stops_run: false },
+            Some(column) => self.fault(column, status, error),
+            None => Fault::new(status, error.to_string()),
         }
     }
 
@@ -162,18 +165,19 @@ impl<'a> Row<'a> {
                 "the row has {} cells where the header has {width} (is a separator inside an unquoted value?)",
                 used_fields(fields)
             );
-            return Err(Fault { cell: None, why, stops_run: false });
+            return Err(Fault::new(Status::Misaligned, why));
         }
-        // Leaving off empty dividends at the end is safe: had they shifted, they would be no number.
-        let is_last_and_missing = |source: &Source| {
-            source.column.kind == Kind::Schedule
-                && source.field == Some(fields.len())
-                && fields.len() + 1 == width
+        // Leaving off empty lists at the end is safe: had they shifted, they would be no number.
+        let is_list = |field| {
+            self.layout
+                .sources
+                .iter()
+                .any(|source| source.column.kind.is_list() && source.field == Some(field))
         };
-        if fields.len() < width && !self.layout.sources.iter().any(is_last_and_missing) {
+        if !(fields.len()..width).all(is_list) {
             let why =
                 format!("the row has only {} cells where the header has {width}", fields.len());
-            return Err(Fault { cell: None, why, stops_run: false });
+            return Err(Fault::new(Status::Misaligned, why));
         }
         Ok(())
     }
@@ -182,7 +186,8 @@ impl<'a> Row<'a> {
     pub(super) fn check(&self, column: usize) -> Result<(), Fault> {
         match self.layout.sources[column].column.kind {
             Kind::Word => Ok(()),
-            Kind::Schedule => self.dividends(column, None, &mut Vec::new()),
+            Kind::Flag => self.flag(column).map(drop),
+            kind if kind.is_list() => self.list(column, f64::INFINITY, |_, _| {}),
             Kind::Date => self.moment(column).map(drop),
             _ => self.optional(column).map(drop),
         }
@@ -194,22 +199,47 @@ impl<'a> Row<'a> {
         let text = self.get(column).text;
         let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        choice
-            .map(|(_, choice)| *choice)
-            .ok_or_else(|| self.fault(column, format!("not one of {}", names())))
+        choice.map(|(_, choice)| *choice).ok_or_else(|| self.not_one_of(column, &names()))
+    }
+
+    /// The choice whose place the cell's word has among those of the column's input.
+    #[inline]
+    pub fn choice<T: Copy>(&self, column: usize, choices: &[T]) -> Result<T, Fault> {
+        let input = self.layout.sources[column].column.input;
+        let words = || {
+            if let Some(Unit::Word(words)) = input.map(bsnn::Input::unit) {
+                words.join(", ")
+            } else {
+                String::new()
+            }
+        };
+        input
+            .and_then(|input| input.word(self.text(column)))
+            .map(|place| choices[place])
+            .ok_or_else(|| self.not_one_of(column, &words()))
+    }
+
+    fn not_one_of(&self, column: usize, words: &str) -> Fault {
+        let status =
+            if self.text(column).is_empty() { Status::Missing } else { Status::Unreadable };
+        self.fault(column, status, format!("not one of {words}"))
+    }
+
+    /// Yes or no, where an empty cell is no.
+    #[inline]
+    pub fn flag(&self, column: usize) -> Result<bool, Fault> {
+        if self.text(column).is_empty() { Ok(false) } else { self.word(column, &YES_OR_NO) }
     }
 
     /// A number that must be there. For a time, that is years.
     #[inline]
     pub fn number(&self, column: usize) -> Result<f64, Fault> {
         self.optional(column)?.ok_or_else(|| {
-            self.fault(
-                column,
-                match self.layout.sources[column].column.flag {
-                    "" => "no value".to_owned(),
-                    flag => format!("no value (--{flag} fills gaps)"),
-                },
-            )
+            let remedy = self.layout.sources[column]
+                .column
+                .flag()
+                .map(|flag| format!(" (--{flag} fills gaps)"));
+            self.fault(column, Status::Missing, format!("no value{}", remedy.unwrap_or_default()))
         })
     }
 
@@ -225,7 +255,7 @@ impl<'a> Row<'a> {
         let cell = self.get(column);
         match self.layout.sources[column].column.kind {
             _ if cell.text.is_empty() => return Ok(None),
-            Kind::Time => self.years(cell),
+            Kind::Time | Kind::Period => self.years(cell),
             Kind::Share(limits) => {
                 self.share(cell, limits[usize::from(self.layout.has_percentages)])
             }
@@ -234,48 +264,8 @@ impl<'a> Row<'a> {
         .map(Some)
     }
 
-    /// Appends the cash dividends. One that is dated the day of the `expiry` column, with no time, is
-    /// no later than expiry.
-    pub fn dividends(
-        &self,
-        column: usize,
-        expiry: Option<usize>,
-        into: &mut Vec<Dividend>,
-    ) -> Result<(), Fault> {
-        let cell = self.get(column);
-        let expiry = expiry.filter(|_| self.layout.as_of.is_some() && !cell.text.is_empty());
-        let expiry = expiry.map(|expiry| Ok((expiry, self.number(expiry)?))).transpose()?;
-        // One more than the engine takes is enough for it to refuse the row.
-        for pair in pairs(cell.text).take(MAX_DIVIDENDS + 1) {
-            let (time, amount) = pair.ok_or_else(|| {
-                self.fault(column, "write dividends as time:amount, such as 0.5:7 1.5:7")
-            })?;
-            let amount = self.read(Cell { text: amount, ..cell })?;
-            if amount.percent {
-                return Err(
-                    self.fault(column, "a cash dividend is an amount of money, not a percentage")
-                );
-            }
-            let when = Cell { text: time, ..cell };
-            let mut time = self.years(when)?;
-            if let Some((expiry, years)) = expiry
-                && (0.0..1.0 / 360.0).contains(&(time - years))
-                && let (Some(day), Some(end)) = (self.date(when)?, self.date(self.get(expiry))?)
-                && day == end.day()
-            {
-                time = years;
-            }
-            into.push(Dividend { time, amount: amount.value });
-        }
-        Ok(())
-    }
-
-    pub fn moment(&self, column: usize) -> Result<Moment, Fault> {
-        self.date(self.get(column))?.ok_or_else(|| self.fault(column, "not a date"))
-    }
-
     #[inline]
-    fn read(&self, cell: Cell<'_>) -> Result<Number, Fault> {
+    pub(super) fn read(&self, cell: Cell<'_>) -> Result<Number, Fault> {
         let mark = match cell.mark {
             Some(mark) => mark,
             None => match numbers::evidence(cell.text) {
@@ -285,68 +275,25 @@ impl<'a> Row<'a> {
             },
         };
         numbers::read(cell.text, mark).ok_or_else(|| match numbers::evidence(cell.text) {
-            Evidence::Only(_) => self
-                .fault(cell.column, "its decimal mark is not the one that the other numbers have"),
-            _ => self.fault(cell.column, "not a number"),
+            Evidence::Only(_) => self.fault(
+                cell.column,
+                Status::Unreadable,
+                "its decimal mark is not the one that the other numbers have",
+            ),
+            _ => self.fault(cell.column, Status::Unreadable, "not a number"),
         })
     }
 
     #[inline]
-    fn share(&self, cell: Cell<'_>, limit: f64) -> Result<f64, Fault> {
+    fn share(&self, cell: Cell<'_>, usual: Range) -> Result<f64, Fault> {
         let Number { value, percent } = self.read(cell)?;
-        match self.layout.percent[cell.column] {
+        match self.layout.sources[cell.column].percent {
             Some(true) if !percent => Ok(numbers::hundredth(value)),
-            None if !percent && value.abs() > limit && value.is_finite() => {
+            None if !percent && !usual.contains(value) && value.is_finite() => {
                 let name = self.layout.sources[cell.column].column.name;
-                Err(self.doubt(cell.column, format!("beyond {limit}, so the column may hold percentages: say which with --percent {name} or --decimal {name}")))
+                Err(self.doubt(cell.column, format!("outside {usual}, so the column may hold percentages: say which with --percent {name} or --decimal {name}")))
             }
             _ => Ok(value),
         }
-    }
-
-    #[inline]
-    fn years(&self, cell: Cell<'_>) -> Result<f64, Fault> {
-        let number = self.read(cell);
-        // A number as large as 20270618 is a date.
-        if !number.as_ref().is_ok_and(|number| number.value < 1e7)
-            && let Some(moment) = self.date(cell)?
-        {
-            let as_of = self.layout.as_of.ok_or_else(|| {
-                self.doubt(cell.column, "a date needs --as-of, the date to count it from")
-            })?;
-            return moment
-                .years_since(as_of, self.layout.day_count)
-                .map_err(|why| self.doubt(cell.column, why));
-        }
-        match number {
-            Ok(Number { value, .. }) if looks_like_date(value) => Err(self.fault(
-                cell.column,
-                "this looks like a date saved as a number: write it as YYYY-MM-DD",
-            )),
-            Err(fault) if !fault.stops_run => {
-                Err(self.fault(cell.column, "neither years nor a date"))
-            }
-            number => number.map(|number| number.value),
-        }
-    }
-
-    fn date(&self, cell: Cell<'_>) -> Result<Option<Moment>, Fault> {
-        read_date(cell.text, self.layout.date_order).map_err(|why| self.doubt(cell.column, why))
-    }
-}
-
-/// A date, if the text is one. Fails if its meaning depends on an order that is not known.
-pub fn read_date(text: &str, order: Option<DateOrder>) -> Result<Option<Moment>, &'static str> {
-    let first = Moment::read(text, order.unwrap_or(DateOrder::Dmy));
-    if order.is_some()
-        || text.get(..4).is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit()))
-    {
-        return Ok(first);
-    }
-    match (first, Moment::read(text, DateOrder::Mdy)) {
-        (Some(first), Some(second)) if first != second => Err(
-            "the day or the month may come first: say which with --date-order dmy or --date-order mdy",
-        ),
-        (first, second) => Ok(first.or(second)),
     }
 }

@@ -1,16 +1,23 @@
 //! The columns that a command reads.
 
+use std::sync::atomic::AtomicBool;
+
+use bsnn::{Input, Range, Unit};
+
 /// What a column holds, which decides how its cells are read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Word,
+    /// Yes or no.
+    Flag,
     Number,
-    /// A decimal or a percentage. A bare number beyond the first size puts its column in doubt, and
-    /// so does one beyond the second in a file that has percentages.
-    Share([f64; 2]),
-    /// Years, or a date to be counted from `--as-of`.
+    /// A decimal or a percentage. A bare number outside the first range puts its column in doubt, and
+    /// so does one outside the second in a file that has percentages.
+    Share([Range; 2]),
+    /// Years or days, or a date to be counted from the valuation time.
     Time,
-    /// A date.
+    /// Years or days.
+    Period,
     Date,
     /// Cash dividends, as `time:amount` pairs.
     Schedule,
@@ -18,38 +25,88 @@ pub enum Kind {
 
 impl Kind {
     /// A vol of 2.3 is a real 230%, but one of 20 is surely a percentage.
-    pub const VOL: Self = Self::Share([6.0, 3.0]);
-    pub const RATE: Self = Self::Share([0.75, 0.2]);
+    const VOL: Self = Self::Share([Range::new(-6.0, 6.0), Range::new(-3.0, 3.0)]);
+    const YIELD: Self = Self::Share([Range::new(-0.75, 0.75), Range::new(-0.2, 0.2)]);
+    /// Rates have been 45%, but never −20%.
+    const RATE: Self = Self::Share([Range::new(-0.2, 0.75), Range::new(-0.2, 0.2)]);
+
+    /// Whether its cells are lists of pairs.
+    pub fn is_list(self) -> bool {
+        self == Self::Schedule
+    }
+
+    /// Whether its cells have times, which may be in days.
+    pub fn has_times(self) -> bool {
+        matches!(self, Self::Time | Self::Period) || self.is_list()
+    }
 }
 
 /// A column that a command reads.
 #[derive(Clone, Copy)]
 pub struct Column {
     pub name: &'static str,
-    /// The flag that fills its gaps: the name, with hyphens. Empty if it has none.
-    pub flag: &'static str,
+    /// The engine's input that it is, if any.
+    pub input: Option<Input>,
     pub kind: Kind,
-    pub help: &'static str,
-    /// If the file may lack it, the headers that would then suggest it was meant to be there.
-    pub optional: Option<&'static [&'static str]>,
+    meaning: &'static str,
+    /// Whether a flag of its name fills its gaps.
+    filled: bool,
+    pub optional: bool,
+    /// Headers that suggest it was meant to be there. One that starts with `*` may be part of a header.
+    suspects: &'static [&'static str],
 }
 
 impl Column {
-    pub const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
-        Self { name, flag: name, kind, help, optional: None }
+    /// A column of the command's own.
+    pub const fn new(name: &'static str, kind: Kind, meaning: &'static str) -> Self {
+        Self { name, input: None, kind, meaning, filled: true, optional: false, suspects: &[] }
     }
 
-    pub const fn flag(self, flag: &'static str) -> Self {
-        Self { flag, ..self }
+    /// The column of one of the engine's inputs.
+    pub const fn of(input: Input) -> Self {
+        let kind = match (input, input.unit()) {
+            (Input::Rate, _) => Kind::RATE,
+            (_, Unit::Rate) => Kind::YIELD,
+            (_, Unit::Vol) => Kind::VOL,
+            (_, Unit::Word(_)) => Kind::Word,
+            (_, Unit::Flag) => Kind::Flag,
+            (_, Unit::Years) => Kind::Time,
+            (_, Unit::Period) => Kind::Period,
+            (_, Unit::Schedule) => Kind::Schedule,
+            _ => Kind::Number,
+        };
+        Self { input: Some(input), ..Self::new(input.name(), kind, input.meaning()) }
     }
 
     /// For a column that no single value could stand in for.
     pub const fn unfilled(self) -> Self {
-        self.flag("")
+        Self { filled: false, ..self }
     }
 
-    pub const fn optional(self, suspects: &'static [&'static str]) -> Self {
-        Self { optional: Some(suspects), ..self }
+    pub const fn optional(self) -> Self {
+        Self { optional: true, ..self }
+    }
+
+    pub const fn suspects(self, suspects: &'static [&'static str]) -> Self {
+        Self { suspects, ..self }
+    }
+
+    /// The flag that fills its gaps, if it has one.
+    pub fn flag(&self) -> Option<String> {
+        self.filled.then(|| self.name.replace('_', "-"))
+    }
+
+    /// Its line in `--help`.
+    pub fn help(&self) -> String {
+        let form = match (self.input.map(Input::unit), self.kind) {
+            (Some(Unit::Word(words)), _) => format!(": {}, or the initial", words.join(" or ")),
+            (_, Kind::Share(_)) => ": 0.04 or 4%".into(),
+            (_, Kind::Time) => ": years, days as 30d, or a date".into(),
+            (_, Kind::Period) => ": years, or days as 1d".into(),
+            (_, Kind::Schedule) => ", as time:amount, such as \"0.5:7 2027-06-18:7\"".into(),
+            _ => String::new(),
+        };
+        format!("{}{form}{}", self.meaning, if self.optional { " (optional)" } else { "" })
     }
 
     /// Whether a header that nothing reads looks like a misspelling or another name of this column.
@@ -62,9 +119,8 @@ impl Column {
             suspect.strip_prefix('*').map_or(letters == *suspect, |part| letters.contains(part))
         };
         // One letter from a short name is another word, such as "size" for "side", and no reason to stop.
-        let typos = if self.optional.is_some() && name.len() <= 4 { 0 } else { name.len() / 4 };
-        strsim::damerau_levenshtein(&name, &letters) <= typos
-            || self.optional.unwrap_or_default().iter().any(suspect)
+        let typos = if self.optional && name.len() <= 4 { 0 } else { name.len() / 4 };
+        strsim::damerau_levenshtein(&name, &letters) <= typos || self.suspects.iter().any(suspect)
     }
 }
 
@@ -84,6 +140,12 @@ pub struct Source {
     pub field: Option<usize>,
     /// The value from the command line, for where the file has none.
     pub filler: Option<String>,
+    /// Whether any row has taken that value.
+    pub filler_used: AtomicBool,
+    /// Whether its bare numbers were declared to be percentages, or not to be.
+    pub percent: Option<bool>,
+    /// Whether its bare times are days; `None` if its header leaves that in doubt.
+    pub days: Option<bool>,
 }
 
 /// The message for a column that is needed and absent.
@@ -95,6 +157,6 @@ pub fn missing(column: &Column) -> String {
     )
 }
 
-pub(super) fn other_remedy(Column { flag, .. }: &Column) -> String {
-    if flag.is_empty() { String::new() } else { format!(", or give a value with --{flag}") }
+pub(super) fn other_remedy(column: &Column) -> String {
+    column.flag().map_or(String::new(), |flag| format!(", or give a value with --{flag}"))
 }

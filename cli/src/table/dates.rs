@@ -1,9 +1,11 @@
 //! Dates and times as people and spreadsheets write them.
 
+use std::cell::Cell;
+use std::str::FromStr;
+
 use clap::ValueEnum;
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime;
-use jiff::tz::Offset;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum DateOrder {
@@ -13,24 +15,22 @@ pub enum DateOrder {
     Mdy,
 }
 
-#[derive(Clone, Copy, Default, ValueEnum)]
-pub enum DayCount {
-    #[default]
-    #[value(name = "actual/365")]
-    Actual365,
-    #[value(name = "actual/360")]
-    Actual360,
+/// A time on a clock, with that clock's seconds ahead of UTC if they were written.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TimeOfDay {
+    pub time: Time,
+    pub offset: Option<i32>,
 }
 
-/// A date, with as much of a time as was written.
+/// A date, with a time if one was written.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Moment {
-    date: Date,
-    time: Option<Time>,
-    offset: Option<Offset>,
+    pub date: Date,
+    pub time: Option<TimeOfDay>,
 }
 
-const UNAMBIGUOUS: [&str; 14] = [
+/// No text fits two of these, or one of these and one of the next lists.
+const UNAMBIGUOUS: [&str; 23] = [
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -39,74 +39,95 @@ const UNAMBIGUOUS: [&str; 14] = [
     "%d-%b-%Y",
     "%d-%b-%y",
     "%d %b %Y",
+    "%d %b %y",
     "%d %B %Y",
     "%d%b%Y",
     "%d%b%y",
+    "%d/%b/%Y",
     "%b %d, %Y",
     "%B %d, %Y",
+    "%b %d %Y",
+    "%B %d %Y",
+    "%b-%d-%Y",
+    "%a %b %d %Y",
+    "%a, %b %d, %Y",
+    "%a, %d %b %Y",
+    "%A, %B %d, %Y",
     "%Y%m%d",
 ];
 const DAY_FIRST: [&str; 3] = ["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y"];
 const MONTH_FIRST: [&str; 3] = ["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y"];
-const CLOCKS: [&str; 6] =
-    ["%H:%M:%S%.f", "%H:%M", "%H:%M:%S%.f%:z", "%H:%M%:z", "%I:%M:%S %p", "%I:%M %p"];
+const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
+
+impl FromStr for TimeOfDay {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let read = || {
+            let (clock, zone) = text.split_at(text.find(['+', '-']).unwrap_or(text.len()));
+            let in_utc = ["Z", "z", "UTC", "GMT"]
+                .into_iter()
+                .find_map(|name| clock.trim_end().strip_suffix(name));
+            let offset = match zone.replace(':', "").as_str() {
+                "" => in_utc.map(|_| 0),
+                hours if hours.len() <= 3 => Some(i32::from(hours.parse::<i8>().ok()?) * 3600),
+                both => Some(strtime::parse("%z", both).ok()?.offset()?.seconds()),
+            };
+            let fields = CLOCKS
+                .iter()
+                .find_map(|format| strtime::parse(format, in_utc.unwrap_or(clock).trim()).ok())?;
+            Some(Self { time: fields.to_time().ok()?, offset })
+        };
+        read().ok_or("not a time of day, such as 16:00")
+    }
+}
 
 impl Moment {
-    pub fn read(text: &str, order: DateOrder) -> Option<Self> {
-        let ordered = if order == DateOrder::Dmy { DAY_FIRST } else { MONTH_FIRST };
-        UNAMBIGUOUS.iter().chain(&ordered).find_map(|format| Self::read_as(format, text))
+    /// A date, if the text is one. Fails if its meaning depends on an order that is not known.
+    pub fn read(text: &str, order: Option<DateOrder>) -> Result<Option<Self>, &'static str> {
+        let first = Self::read_in(text, order.unwrap_or(DateOrder::Dmy));
+        if order.is_some()
+            || text.get(..4).is_some_and(|year| year.bytes().all(|byte| byte.is_ascii_digit()))
+        {
+            return Ok(first);
+        }
+        match (first, Self::read_in(text, DateOrder::Mdy)) {
+            (Some(first), Some(second)) if first != second => Err(
+                "the day or the month may come first: say which with --date-order dmy or --date-order mdy",
+            ),
+            (first, second) => Ok(first.or(second)),
+        }
+    }
+
+    pub fn read_in(text: &str, order: DateOrder) -> Option<Self> {
+        thread_local! {
+            /// A file keeps to one spelling, so the last that fitted is tried first.
+            static LAST: Cell<usize> = const { Cell::new(0) };
+        }
+        let ordered = if order == DateOrder::Dmy { &DAY_FIRST } else { &MONTH_FIRST };
+        [LAST.get()].into_iter().chain(0..UNAMBIGUOUS.len() + ordered.len()).find_map(|place| {
+            let format =
+                UNAMBIGUOUS.get(place).unwrap_or_else(|| &ordered[place - UNAMBIGUOUS.len()]);
+            Self::read_as(format, text).inspect(|_| LAST.set(place))
+        })
     }
 
     fn read_as(format: &str, text: &str) -> Option<Self> {
         let (fields, used) = strtime::BrokenDownTime::parse_prefix(format, text).ok()?;
         // %Y also takes "27" or "03", which is then not a year.
         let date = fields.to_date().ok().filter(|date| date.year() >= 1000)?;
-        let rest = text.get(used..)?;
-        if rest.is_empty() {
-            return Some(Self { date, time: None, offset: None });
-        }
-        let clock = rest.strip_prefix(['T', ' '])?.replace('Z', "+00:00");
-        let fields = CLOCKS.iter().find_map(|format| strtime::parse(format, &clock).ok())?;
-        Some(Self { date, time: Some(fields.to_time().ok()?), offset: fields.offset() })
-    }
-
-    /// The date alone.
-    pub fn day(self) -> Self {
-        Self { time: None, offset: None, ..self }
-    }
-
-    /// Years from `start`. A date with no time is taken at the same time of day as `start`.
-    pub fn years_since(self, start: Self, day_count: DayCount) -> Result<f64, &'static str> {
-        let start_time = start.time.unwrap_or_default();
-        let zone_shift = match (self.offset, start.offset, self.time) {
-            (Some(offset), Some(start), _) => start.seconds() - offset.seconds(),
-            (None, None, _) | (_, _, None) => 0,
-            _ => {
-                return Err(
-                    "only one of this time and the one it is counted from has a UTC offset",
-                );
-            }
+        let time = match text.get(used..)? {
+            "" => None,
+            rest => Some(rest.strip_prefix(['T', ' '])?.parse::<TimeOfDay>().ok()?),
         };
-        let span = self
-            .date
-            .to_datetime(self.time.unwrap_or(start_time))
-            .duration_since(start.date.to_datetime(start_time));
-        let days = (span.as_secs_f64() + f64::from(zone_shift)) / 86_400.0;
-        Ok(days / if matches!(day_count, DayCount::Actual365) { 365.0 } else { 360.0 })
+        // Spreadsheets and data frames write a date alone as its midnight.
+        Some(Self { date, time: time.filter(|time| time.time != Time::midnight()) })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn days(text: &str, start: &str) -> Option<f64> {
-        let read = |text| Moment::read(text, DateOrder::Mdy);
-        read(text)?
-            .years_since(read(start)?, DayCount::Actual365)
-            .ok()
-            .map(|years| (years * 365.0 * 24.0).round() / 24.0)
-    }
 
     #[test]
     fn every_spelling_of_a_date_is_the_same_day() {
@@ -122,18 +143,43 @@ mod tests {
             "04MAR2027",
             "4 March 2027",
             "Mar 4, 2027",
+            "Mar 4 2027",
+            "Thu Mar 04 2027",
+            "Thursday, March 4, 2027",
             "2027-03-04 00:00:00",
         ] {
-            assert_eq!(days(text, "2027-03-01"), Some(3.0), "{text}");
+            assert!(
+                Moment::read_in(text, DateOrder::Mdy)
+                    == Some(Moment { date: jiff::civil::date(2027, 3, 4), time: None }),
+                "{text}"
+            );
         }
-        assert_eq!(days("2027-02-30", "2027-01-01"), None);
+        assert!(
+            ["2027-02-30", "Fri Mar 04 2027"].iter().all(|text| Moment::read_in(
+                text,
+                DateOrder::Mdy
+            )
+            .is_none())
+        );
     }
 
     #[test]
-    fn times_and_offsets_count() {
-        assert_eq!(days("3/4/2027 6:00 PM", "2027-03-04T12:00"), Some(0.25));
-        assert_eq!(days("2027-03-04T13:00-05:00", "2027-03-04T12:00:00Z"), Some(0.25));
-        assert_eq!(days("2027-03-05", "2027-03-04T12:00"), Some(1.0));
-        assert_eq!(days("2027-03-05T12:00Z", "2027-03-04T12:00"), None);
+    fn every_spelling_of_an_offset_is_read() {
+        for (zone, hours) in [
+            ("Z", 0.0),
+            (" UTC", 0.0),
+            ("+00", 0.0),
+            ("+0000", 0.0),
+            ("-05", -5.0),
+            ("-05:00", -5.0),
+            (" +0530", 5.5),
+            (" GMT-0400", -4.0),
+        ] {
+            let time: TimeOfDay = format!("13:00:00{zone}").parse().unwrap();
+            assert!(
+                time.time.hour() == 13 && time.offset == Some((hours * 3600.0) as i32),
+                "{zone}"
+            );
+        }
     }
 }

@@ -2,14 +2,19 @@
 //! two stops the run with the flag that settles it.
 
 mod cells;
+mod clock;
 mod columns;
 mod dates;
+mod echo;
+mod fault;
 mod locate;
 mod numbers;
 mod options;
 mod reader;
 mod stream;
 mod survey;
+mod times;
+mod totals;
 mod writer;
 
 use std::io::Write;
@@ -17,14 +22,23 @@ use std::io::Write;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgMatches;
 
-pub use cells::{Fault, Layout, Row};
+pub use cells::{Layout, Row};
+pub use clock::{Clock, DayCount};
 pub use columns::{Column, Kind};
+pub use fault::{Fault, Status};
 pub use numbers::flag_number;
-pub use options::Options;
+pub use options::{Flags, Options};
 pub use stream::{Answers, Job, append};
+pub use times::in_days;
+pub use totals::Group;
 pub use writer::{Sheet, Value};
 
+use dates::Moment;
 use reader::{Reader, Record};
+
+/// Every command that reads a time also has this column.
+const AS_OF: Column =
+    Column::new("as_of", Kind::Date, "The row's valuation time").unfilled().optional();
 
 /// An open file whose first rows have been surveyed.
 pub struct Table {
@@ -36,27 +50,24 @@ pub struct Table {
 impl Table {
     /// Opens the file that the command line names, for a command that reads these columns.
     pub fn open(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
+        let has_times = columns.iter().any(|column| column.kind == Kind::Time);
+        let columns = &[columns, if has_times { &[AS_OF] } else { &[] }].concat();
         let options = Options::new(matches, columns)?;
         let flags = &options.flags;
         let names: Vec<_> = columns.iter().map(|column| options.header_of(column)).collect();
         let mut reader = Reader::open(&flags.file, &names)?;
-        let declared = |column: &Column| {
-            [(&flags.percent, true), (&flags.decimal, false)]
-                .into_iter()
-                .find(|(names, _)| names.iter().any(|name| name == column.name))
-        };
+        let (sources, unread_dates) = locate::locate(columns, &reader.header, &options)?;
         let mut layout = Layout {
-            sources: locate::locate(columns, &reader.header, &options)?,
-            percent: columns
-                .iter()
-                .map(|column| declared(column).map(|(_, percent)| percent))
-                .collect(),
+            sources,
             has_percentages: !flags.percent.is_empty(),
             width: reader.header.len(),
             decimal_mark: flags.decimal_mark,
             date_order: flags.date_order,
             as_of: None,
-            day_count: flags.day_count,
+            unread_dates,
+            clock: Clock::new(flags),
+            clock_flag: flags.close.map(|_| "close").or(flags.day_count.map(|_| "day-count")),
+            counted: false.into(),
         };
         let mut first_rows = Vec::new();
         reader.fill(&mut first_rows, survey::ROWS)?;
@@ -68,10 +79,19 @@ impl Table {
             layout.date_order = survey::date_order(&layout, &first_rows)?;
         }
         if let Some(text) = &flags.as_of {
-            let as_of = cells::read_date(text, flags.date_order)
+            let as_of = Moment::read(text, flags.date_order)
                 .map_err(|why| anyhow!(why))
                 .and_then(|date| date.context("not a date"));
             layout.as_of = Some(as_of.with_context(|| format!("--as-of {text}"))?);
+            if has_times {
+                survey::check_gap(&layout, &first_rows, columns.len() - 1, "as-of")?;
+            }
+        }
+        if flags.close.is_none() && has_times && survey::counts_closes_in_utc(&layout, &first_rows)
+        {
+            tell(format_args!(
+                "note: a date alone is taken at 16:00 UTC; --close 16:00-05:00 would be New York's close"
+            ));
         }
         survey::check_fillers(&layout, &first_rows)?;
         Ok(Self { reader, layout, first_rows })

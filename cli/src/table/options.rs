@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
+use super::clock::DayCount;
 use super::columns::{Column, Kind, simplified};
-use super::dates::{DateOrder, DayCount};
+use super::dates::{DateOrder, TimeOfDay};
 use super::numbers::DecimalMark;
 
 #[derive(Args)]
@@ -19,12 +20,24 @@ pub struct Flags {
     /// Read one of our columns from a header of another name
     #[arg(long, value_name = "OURS=THEIRS")]
     column: Vec<String>,
-    /// The date or time from which dates are counted, such as 2027-01-04 or 2027-01-04T16:00
+    /// Headers to pass on without reading them
+    #[arg(long, value_name = "HEADERS", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// The valuation date or time, such as 2027-01-04 or 2027-01-04T09:30, where no column as_of gives it
     #[arg(long, value_name = "DATE")]
     pub as_of: Option<String>,
-    /// How days become years
-    #[arg(long, value_enum, default_value_t)]
-    pub day_count: DayCount,
+    /// The time of day that a date alone stands for, such as 17:30 or 16:00-05:00 [default: 16:00]
+    #[arg(long, value_name = "TIME")]
+    pub close: Option<TimeOfDay>,
+    /// How days become years [default: actual/365]
+    #[arg(long, value_enum)]
+    pub day_count: Option<DayCount>,
+    /// Columns whose bare times are days
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub days: Vec<String>,
+    /// Columns whose bare times are years, whatever their headers say
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub years: Vec<String>,
     /// How to read a date such as 03/04/2027
     #[arg(long, value_enum, value_name = "ORDER")]
     pub date_order: Option<DateOrder>,
@@ -51,17 +64,20 @@ impl Options {
     /// Adds the flags to a command, with one for each of its columns.
     pub fn attach(command: Command, columns: &[Column]) -> Command {
         let filler = |column: &Column| {
-            Arg::new(column.name)
-                .long(column.flag)
-                .value_name("VALUE")
-                .allow_hyphen_values(true)
-                .help(column.help)
+            let flag =
+                Arg::new(column.name).long(column.flag()?).value_name("VALUE").help(column.help());
+            Some(match column.kind {
+                Kind::Flag => {
+                    flag.num_args(0..=1).require_equals(true).default_missing_value("yes")
+                }
+                _ => flag.allow_hyphen_values(true),
+            })
         };
         let about = command.get_about().cloned().unwrap_or_default();
         Flags::augment_args(command)
             .about(about)
             .next_help_heading("Columns (a flag gives the value where the file has none)")
-            .args(columns.iter().filter(|column| !column.flag.is_empty()).map(filler))
+            .args(columns.iter().filter_map(filler))
     }
 
     pub fn new(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
@@ -90,22 +106,31 @@ impl Options {
             );
             renames.push((ours, theirs.to_owned()));
         }
-        for (flag, names) in [("percent", &mut flags.percent), ("decimal", &mut flags.decimal)] {
-            for name in names {
-                let column = known(name, flag)?;
-                ensure!(
-                    matches!(column.kind, Kind::Share(_)),
-                    "--{flag}: {name} is not a vol, a rate or a cost"
-                );
-                *name = column.name.to_owned();
+        let is_share: fn(Kind) -> bool = |kind| matches!(kind, Kind::Share(_));
+        for (pair, fits, what) in [
+            (
+                [("percent", &mut flags.percent), ("decimal", &mut flags.decimal)],
+                is_share,
+                "a vol, a rate or a cost",
+            ),
+            ([("days", &mut flags.days), ("years", &mut flags.years)], Kind::has_times, "a time"),
+        ] {
+            let mut seen = Vec::new();
+            for (flag, names) in pair {
+                for name in names {
+                    let column = known(name, flag)?;
+                    ensure!(fits(column.kind), "--{flag}: {name} is not {what}");
+                    if let Some((other, _)) = seen.iter().find(|seen| matches!(seen, &&(other, name) if other != flag && name == column.name)) {
+                        bail!("{name} is in both --{other} and --{flag}");
+                    }
+                    seen.push((flag, column.name));
+                    *name = column.name.to_owned();
+                }
             }
-        }
-        if let Some(name) = flags.percent.iter().find(|name| flags.decimal.contains(name)) {
-            bail!("{name} is in both --percent and --decimal");
         }
         let fillers = columns
             .iter()
-            .filter(|column| !column.flag.is_empty())
+            .filter(|column| column.flag().is_some())
             .filter_map(|column| {
                 Some((column.name, matches.get_one::<String>(column.name)?.clone()))
             })
@@ -125,6 +150,13 @@ impl Options {
         self.renames
             .iter()
             .any(|(_, theirs)| simplified(theirs.as_bytes()) == simplified(header.as_bytes()))
+    }
+
+    /// Whether the column was declared to be in percent or not, and in days or not.
+    pub fn declared(&self, column: &Column) -> [Option<bool>; 2] {
+        let (Flags { percent, decimal, days, years, .. }, has) =
+            (&self.flags, |names: &[String]| names.iter().any(|name| name == column.name));
+        [(percent, decimal), (days, years)].map(|(yes, no)| (has(yes) || has(no)).then(|| has(yes)))
     }
 
     pub fn filler(&self, column: &Column) -> Option<String> {

@@ -18,6 +18,9 @@ const MAX_COLUMNS: usize = 2_000;
 const TITLE_ROWS: usize = 50;
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
 
+const STRAY_QUOTE: &str =
+    "a quotation mark opens a cell that runs on over the next rows: close it, or remove it";
+
 /// One row of the file.
 #[derive(Default)]
 pub struct Record {
@@ -109,21 +112,39 @@ impl Reader {
         for _ in 0..=titles {
             csv.read_byte_record(&mut header)?;
         }
+        ensure!(
+            !swallows_a_row(&header, separator, 2),
+            "line {}: {STRAY_QUOTE}",
+            header.position().map_or(1, csv::Position::line)
+        );
         // Spreadsheets pad a sheet with empty columns.
         header.truncate(used_fields(&header));
         ensure!(header.len() <= MAX_COLUMNS, "the header has more than {MAX_COLUMNS} columns");
         Ok(Self { csv, header, separator, progress })
     }
 
-    /// Refills `records` with up to `most` rows, or fewer if they are large. Empty means the end.
+    /// Refills `records` with up to `most` rows, or fewer if they are large. Empty means the end. After an
+    /// error it has the rows that came before.
     pub fn fill(&mut self, records: &mut Vec<Record>, most: usize) -> Result<()> {
-        let (mut count, mut bytes) = (0, 0);
         records.retain(|record| footprint(&record.fields) <= 2048);
-        while count < most && bytes < 8 << 20 {
-            if count == records.len() {
+        let mut count = 0;
+        let result = self.read_into(records, most, &mut count);
+        records.truncate(count);
+        result
+    }
+
+    fn read_into(
+        &mut self,
+        records: &mut Vec<Record>,
+        most: usize,
+        count: &mut usize,
+    ) -> Result<()> {
+        let mut bytes = 0;
+        while *count < most && bytes < 8 << 20 {
+            if *count == records.len() {
                 records.push(Record::default());
             }
-            let (record, from) = (&mut records[count], self.csv.position().line());
+            let (record, from) = (&mut records[*count], self.csv.position().line());
             if !self
                 .csv
                 .read_byte_record(&mut record.fields)
@@ -138,19 +159,34 @@ impl Reader {
                 too_long()
             );
             let next = self.csv.position().line();
-            let inner_breaks = if next - from > 1 {
+            let inner_breaks = if next - from > 1 || self.csv.is_done() {
                 record.fields.as_slice().iter().filter(|&&byte| byte == b'\n').count()
             } else {
                 0
             };
             record.line = next.saturating_sub(1 + inner_breaks as u64).max(from);
+            ensure!(
+                inner_breaks == 0
+                    || record.fields.len() >= self.header.len()
+                        && !swallows_a_row(&record.fields, self.separator, self.header.len()),
+                "line {}: {STRAY_QUOTE}",
+                record.line
+            );
             if used_fields(&record.fields) > 0 {
-                (count, bytes) = (count + 1, bytes + footprint(&record.fields));
+                (*count, bytes) = (*count + 1, bytes + footprint(&record.fields));
             }
         }
-        records.truncate(count);
         Ok(())
     }
+}
+
+/// Whether a quoted cell runs over the end of a line and holds about a row's separators. A note of several
+/// lines does not, but what lies between a stray quotation mark and the next one, or the end, does.
+fn swallows_a_row(fields: &ByteRecord, separator: u8, width: usize) -> bool {
+    let separators = |cell: &[u8]| cell.iter().filter(|&&byte| byte == separator).count();
+    // The last cell may be left off, if it is an empty list.
+    let most = if width == 1 { 0 } else { width.saturating_sub(2).max(1) };
+    fields.iter().any(|cell| cell.contains(&b'\n') && separators(cell) >= most)
 }
 
 fn footprint(fields: &ByteRecord) -> usize {

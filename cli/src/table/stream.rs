@@ -6,23 +6,30 @@ use std::io::{IsTerminal, Write};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::cells::{Fault, Layout, Row};
-use super::columns::{Kind, simplified};
-use super::numbers::DecimalMark;
-use super::reader::{Record, used_fields};
+use super::cells::{Layout, Row};
+use super::columns::simplified;
+use super::echo::rewritten_cells;
+use super::fault::Fault;
+use super::reader::Record;
+use super::totals::{Group, Totals};
 use super::writer::{Sheet, Value};
 use super::{Table, stop_at, tell};
 use crate::Outcome;
 
 const BLOCK_ROWS: usize = 8192;
 const TASK_ROWS: usize = 128;
-/// How many bad rows are named on standard error. Every one is named in its `status`.
+/// How many bad rows are named on standard error. Every one is named in its `detail`.
 const FAULTS_TOLD: usize = 20;
 
 /// A command that appends results to each row.
 pub trait Job: Sync {
-    /// The names of the results. Those that begin with `position_` are totalled.
+    /// The names of the results.
     fn outputs(&self) -> Vec<String>;
+
+    /// A good row's underlying, if the results that begin with `position_` are to be totalled.
+    fn group(&self, _row: &Row<'_>) -> Option<Group> {
+        None
+    }
 
     /// Gives every row its results or a fault.
     fn answer(&self, rows: &[Row<'_>], answers: &mut Answers);
@@ -89,7 +96,7 @@ impl Answers {
 struct Finished {
     sheet: Sheet,
     faults: Vec<(u64, Fault)>,
-    sums: Vec<f64>,
+    totals: Totals,
 }
 
 fn finish(job: &impl Job, layout: &Layout, records: &[Record], width: usize) -> Finished {
@@ -102,10 +109,14 @@ fn finish(job: &impl Job, layout: &Layout, records: &[Record], width: usize) -> 
     job.answer(&rows, &mut answers);
 
     let mut finished =
-        Finished { sheet: Sheet::for_output(), faults: Vec::new(), sums: vec![0.0; width] };
+        Finished { sheet: Sheet::for_output(), faults: Vec::new(), totals: Totals::default() };
     for ((record, values), fault) in
         records.iter().zip(answers.values.chunks(width)).zip(answers.faults)
     {
+        if fault.as_ref().is_some_and(Fault::stops_run) {
+            finished.faults.extend(fault.map(|fault| (record.line, fault)));
+            break;
+        }
         let rewritten = rewritten_cells(layout, record);
         let kept = |field: usize| {
             Value::Text(
@@ -115,68 +126,28 @@ fn finish(job: &impl Job, layout: &Layout, records: &[Record], width: usize) -> 
                     .map_or(record.fields.get(field).unwrap_or_default(), |cell| &cell.1),
             )
         };
-        let status = fault.as_ref().map(Fault::describe);
+        let status =
+            fault.as_ref().and_then(|fault| fault.status).map_or("ok", |status| status.name());
+        let detail = fault.as_ref().map(Fault::describe).unwrap_or_default();
         finished.sheet.push(
             (0..layout.width)
                 .map(kept)
                 .chain(values.iter().copied())
-                .chain([status.as_deref().unwrap_or("ok").into()]),
+                .chain([status.into(), detail.as_str().into()]),
         );
-        for (sum, value) in finished.sums.iter_mut().zip(values) {
-            *sum += if let Value::Number(number) = value { *number } else { 0.0 };
+        if fault.is_none()
+            && let Some(group) = job.group(&Row { layout, record })
+        {
+            finished.totals.add(group, values);
         }
         finished.faults.extend(fault.map(|fault| (record.line, fault)));
     }
     finished
 }
 
-/// The input cells that cannot go out as they came in.
-fn rewritten_cells(layout: &Layout, record: &Record) -> Vec<(usize, Vec<u8>)> {
-    let mut cells = Vec::new();
-    let fields = &record.fields;
-    if fields.len() > layout.width && used_fields(fields) > layout.width {
-        // Surplus cells join the last, so that nothing is lost and the results stay in their columns.
-        cells.push((
-            layout.width - 1,
-            fields.iter().skip(layout.width - 1).collect::<Vec<_>>().join(&b','),
-        ));
-    }
-    if layout.decimal_mark == Some(DecimalMark::Comma) {
-        // The results have decimal points, and a file must not mix the two.
-        for source in layout.sources.iter().filter(|source| source.column.kind != Kind::Word) {
-            let text = Row { layout, record }.cell(source);
-            if text.contains([',', '.'])
-                && text
-                    .split([' ', ':'])
-                    .any(|part| super::numbers::read(part, DecimalMark::Comma).is_some())
-            {
-                let as_point = |part: &str| {
-                    if super::numbers::read(part.trim_end_matches([' ', ':']), DecimalMark::Comma)
-                        .is_some()
-                    {
-                        part.replace('.', "").replace(',', ".")
-                    } else {
-                        part.to_owned()
-                    }
-                };
-                cells.extend(source.field.map(|field| {
-                    (
-                        field,
-                        text.split_inclusive([' ', ':'])
-                            .map(as_point)
-                            .collect::<String>()
-                            .into_bytes(),
-                    )
-                }));
-            }
-        }
-    }
-    cells
-}
-
 /// The input's headers and then the results'. An input named like a result gets a prefix.
 fn header(table: &Table, outputs: &[String]) -> Sheet {
-    let appended: Vec<_> = outputs.iter().map(String::as_str).chain(["status"]).collect();
+    let appended: Vec<_> = outputs.iter().map(String::as_str).chain(["status", "detail"]).collect();
     let mut names: Vec<Vec<u8>> = table.reader.header.iter().map(<[u8]>::to_vec).collect();
     for index in 0..names.len() {
         let mut clashes = appended
@@ -202,7 +173,7 @@ pub fn append(table: Table, job: &impl Job) -> Result<Outcome> {
     }
     let mut unwritten = vec![header(&table, &outputs)];
     let Table { mut reader, layout, first_rows: mut block } = table;
-    let (mut next, mut widths, mut totals) = (Vec::new(), Vec::new(), vec![0.0; outputs.len()]);
+    let (mut next, mut widths, mut totals) = (Vec::new(), Vec::new(), Totals::default());
     let (mut rows, mut failures) = (0, 0);
     let mut write = |sheets: Vec<Sheet>| {
         sheets.iter().for_each(|sheet| sheet.measure(&mut widths));
@@ -212,12 +183,18 @@ pub fn append(table: Table, job: &impl Job) -> Result<Outcome> {
             .try_for_each(|sheet| output.write_all(&sheet.render(&widths)))
             .and_then(|()| output.flush())
     };
-    let mut unreadable = Ok(());
-    while !block.is_empty() && unreadable.is_ok() {
-        // The header waits for the first block, which may yet stop the run.
+    // What ends the run early. The rows before it are still written, unless they are all in the first block.
+    let mut ending = Ok(());
+    while !block.is_empty() {
         let ready = if rows == 0 { Vec::new() } else { std::mem::take(&mut unwritten) };
+        next.truncate(if ending.is_ok() { BLOCK_ROWS } else { 0 });
         let ((written, read), finished): (_, Vec<_>) = rayon::join(
-            || (write(ready), reader.fill(&mut next, BLOCK_ROWS)),
+            || {
+                (
+                    write(ready),
+                    if ending.is_ok() { reader.fill(&mut next, BLOCK_ROWS) } else { Ok(()) },
+                )
+            },
             || {
                 block
                     .par_chunks(TASK_ROWS)
@@ -226,37 +203,42 @@ pub fn append(table: Table, job: &impl Job) -> Result<Outcome> {
             },
         );
         written?;
-        unreadable = read;
-        if let Some((line, fault)) =
-            finished.iter().flat_map(|part| &part.faults).find(|(_, fault)| fault.stops_run)
-        {
-            return Err(stop_at(*line, fault));
-        }
-        for Finished { sheet, faults, sums } in finished {
+        let read_whole = read.is_ok();
+        ending = ending.and(read);
+        for Finished { sheet, mut faults, totals: sums } in finished {
+            let stop = faults
+                .pop_if(|(_, fault)| fault.stops_run())
+                .map(|(line, fault)| stop_at(line, &fault));
             for (line, fault) in faults.iter().take(FAULTS_TOLD.saturating_sub(failures)) {
                 reader.progress.suspend(|| tell(format_args!("line {line}, {}", fault.describe())));
             }
             failures += faults.len();
-            totals.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum);
+            totals.merge(sums);
             unwritten.push(sheet);
+            if let Some(stop) = stop {
+                (ending, next) = (Err(stop), Vec::new());
+                break;
+            }
+        }
+        // A bad row may have been the one that needed a flag.
+        if ending.is_ok() && next.is_empty() && failures == 0 {
+            ending = layout.check_flags_used();
+        }
+        if rows == 0 && next.is_empty() && read_whole {
+            std::mem::replace(&mut ending, Ok(()))?;
         }
         rows += block.len();
         std::mem::swap(&mut block, &mut next);
     }
     write(unwritten)?;
     reader.progress.finish_and_clear();
-    unreadable?;
+    ending?;
 
-    for (name, total) in
-        outputs.iter().zip(totals).filter(|(name, _)| name.starts_with("position_"))
-    {
-        tell(format_args!(
-            "total {name}{}: {total}",
-            if failures > 0 { " of the good rows" } else { "" }
-        ));
-    }
+    totals.tell(&outputs, failures > 0);
     if failures > 0 {
-        tell(format_args!("{failures} of {rows} rows failed; the status column says why"));
+        tell(format_args!(
+            "{failures} of {rows} rows failed; the columns status and detail say why"
+        ));
     }
     Ok(if failures > 0 { Outcome::SomeFailed } else { Outcome::AllGood })
 }

@@ -13,6 +13,14 @@ pub enum Value<'a> {
     Text(&'a [u8]),
 }
 
+impl Value<'_> {
+    /// A number, or an empty cell for NaN.
+    #[inline]
+    pub fn known(number: f64) -> Self {
+        if number.is_nan() { Self::Empty } else { Self::Number(number) }
+    }
+}
+
 impl<'a> From<&'a str> for Value<'a> {
     fn from(text: &'a str) -> Self {
         Self::Text(text.as_bytes())

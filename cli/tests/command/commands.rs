@@ -6,7 +6,7 @@ use crate::bsnn;
 fn price_keeps_every_column_and_says_how_it_priced() {
     let run = bsnn("price examples/book.csv", "");
     assert_eq!(run.code, 0);
-    assert!(run.output.starts_with("trade,type,exercise,spot,strike,expiry,rate,dividend_yield,vol,dividends,price,delta,gamma,vega,theta,rho,dividend_rho,method,status\nindex call,"));
+    assert!(run.output.starts_with("trade,type,exercise,spot,strike,expiry,rate,dividend_yield,vol,dividends,price,delta,gamma,vega,theta,rho,dividend_rho,method,status,detail\nindex call,"));
     assert_eq!(run.column("method"), ["exact", "exact", "network", "network", "solver", "solver"]);
     assert!((run.numbers("price")[2] - 4.486674).abs() < 2e-4);
     assert_eq!(
@@ -53,7 +53,7 @@ fn a_bid_and_an_ask_give_three_vols_and_a_zero_bid_fails_no_row() {
     );
     assert_eq!(
         (run.code, run.column("bid_vol")[0].as_str(), run.column("bid_status")[0].as_str()),
-        (0, "", "does not determine the vol")
+        (0, "", "vol_undetermined")
     );
 }
 
@@ -65,7 +65,7 @@ fn a_market_whose_middle_has_no_vol_keeps_that_of_its_ask() {
     );
     let (asks, statuses) = (run.numbers("ask_vol"), run.column("status"));
     assert!(run.code == 1 && asks[0] > 0.2 && asks[0] == asks[1], "{run:?}");
-    assert!(statuses[0].contains("no middle") && statuses[1].contains("below the"), "{run:?}");
+    assert_eq!(statuses, ["missing", "price_too_low"]);
 }
 
 #[test]
@@ -90,6 +90,7 @@ fn allocate_answers_inside_the_box_and_names_what_is_outside() {
     assert!(
         run.code == 1
             && run.errors.contains("line 2, column horizon")
+            && run.errors.contains("which is 0 to 2")
             && run.errors.contains("line 3, column exponent"),
         "{run:?}"
     );
@@ -141,6 +142,7 @@ fn the_shared_cases_have_the_bits_of_the_rust_api() {
             vol: number("vol"),
             heston: heston.as_ref(),
             dividends: &dividends,
+            ..bsnn::Market::default()
         };
         match engine.greeks(
             &bsnn::Contract {
@@ -155,7 +157,7 @@ fn the_shared_cases_have_the_bits_of_the_rust_api() {
                 (quote.greeks.to_array(), quote.method.name()),
                 (bsnn::Greeks::NAMES.map(number), &*cell("method", row))
             ),
-            Err(error) => assert!(cell("status", row).ends_with(&error.to_string())),
+            Err(error) => assert!(cell("detail", row).ends_with(&error.to_string())),
         }
     }
 }
@@ -214,14 +216,19 @@ fn hedge_refuses_the_rows_of_a_book_that_no_policy_covers() {
         ["E,0,", "A,0,", "E,0.02,", "E,0,0.2:8"].map(|row| format!("C,100,100,0.5,0,{row}\n"));
     let header = "type,spot,strike,expiry,rate,exercise,dividend_yield,dividends";
     let run = bsnn(&format!("hedge - {flags}"), format!("{header}\n{}", rows.concat()));
-    let starts = ["ok", "column exercise", "column dividend_yield", "column dividends"];
+    let starts = ["", "column exercise", "column dividend_yield", "column dividends"];
     assert!(
-        run.column("status").iter().zip(starts).all(|(status, start)| status.starts_with(start)),
+        run.column("status") == ["ok", "outside_box", "outside_box", "outside_box"]
+            && run
+                .column("detail")
+                .iter()
+                .zip(starts)
+                .all(|(detail, start)| detail.starts_with(start)),
         "{run:?}"
     );
 }
 
-const SELLER: &str = "--type call --vol 20% --cost 0.2% --risk-aversion 0.1";
+pub const SELLER: &str = "--type call --vol 20% --cost 0.2% --risk-aversion 0.1";
 
 #[test]
 fn a_simulated_backtest_ranks_the_strategies_and_repeats() {

@@ -2,7 +2,9 @@
 
 mod commands;
 mod limits;
+mod nothing_ignored;
 mod real_files;
+mod times;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

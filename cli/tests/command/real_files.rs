@@ -11,7 +11,7 @@ pub const HEADER: &str = "type,exercise,spot,strike,expiry,rate,dividend_yield,v
 const ROWS: &str =
     "put,american,1234.5,1300,1,0.029,0,0.2,\ncall,european,100,95,0.2,0.04,0.01,2.3,0.1:1.5\n";
 
-fn with_row(row: &str) -> String {
+pub fn with_row(row: &str) -> String {
     format!("{HEADER}{row}\n")
 }
 
@@ -70,6 +70,12 @@ fn every_way_of_saving_gives_the_same_numbers() {
             String::from_utf8_lossy(&file)
         );
     }
+    // A spreadsheet leaves a cell of dividends as it was typed.
+    let mixed = bsnn("price -", semicolons.replace("0,1:1,5", "0.1:1.5"));
+    assert_eq!(
+        (mixed.numbers("price"), mixed.numbers("spot")),
+        (expected.clone(), vec![1234.5, 100.0])
+    );
     // What a decimal-comma file turns into can be read again.
     assert_eq!(bsnn("price -", bsnn("price -", semicolons).output).numbers("price"), expected);
 }
@@ -80,6 +86,8 @@ fn what_could_mean_two_things_stops_the_run_and_names_the_flag() {
     bsnn("price -", &late).assert_stopped(&["line 982", "vol", "--percent vol"]);
     assert_eq!(bsnn("price - --decimal vol", &late).code, 0);
     bsnn("price -", with_row("put,american,100,100,1,4,0,0.2,"))
+        .assert_stopped(&["--percent rate"]);
+    bsnn("price -", with_row("put,american,100,100,1,-0.62,0,0.2,"))
         .assert_stopped(&["--percent rate"]);
     for (flags, rate, vol) in [(" --percent vol,rate", "4.5", "20"), ("", "4.5%", "20%")] {
         let file = with_row(&format!("put,american,100,100,1,{rate},0.5,{vol},"));
@@ -125,6 +133,10 @@ fn a_bad_row_is_reported_and_kept_and_the_others_are_priced() {
     assert_eq!(
         run.column("price").iter().map(String::is_empty).collect::<Vec<_>>(),
         [true, true, true, true, false, false]
+    );
+    assert_eq!(
+        run.column("status"),
+        ["unreadable", "invalid", "misaligned", "unreadable", "ok", "ok"]
     );
     assert!(run.column("dividends")[2].ends_with("lost"));
 }

@@ -7,10 +7,10 @@ pub use paths::{Observation, advance, dates, simulate};
 pub use risk::{Assessment, Estimate};
 
 use crate::engine::{Band, Engine, Hedger};
-use crate::error::{Error, ensure};
 use crate::family::hedging::{HedgingBox, in_shares};
-use crate::number::{Real, Vanilla, normal_density, square};
-use crate::solver;
+use bsnn_core::number::{Real, normal_density, square};
+use bsnn_core::option::{Payoff, Vanilla};
+use bsnn_core::{Error, ensure};
 
 /// A way to hedge. Each is a band, to whose nearest edge it trades.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +102,7 @@ pub fn premium(policy: &HedgingBox, hedger: &Hedger) -> f64 {
     let Hedger { spot, strike, expiry, rate, .. } = *hedger;
     let vol =
         policy.deviation(policy.scaled(&hedger.exposure(policy)).variance, expiry) / expiry.sqrt();
-    solver::european(&Vanilla {
+    bsnn_solvers::european(&Vanilla {
         sign: hedger.option_type.sign(),
         spot,
         strike,
@@ -143,7 +143,8 @@ pub fn replay(
 
     let grown =
         |date: &Observation, money: f64| money * (hedger.rate * (end.time - date.time)).exp();
-    let payoff = (hedger.option_type.sign() * (end.spot - hedger.strike)).max(0.0);
+    let payoff =
+        Payoff { sign: hedger.option_type.sign(), strike: hedger.strike }.at_expiry(end.spot);
     let mut outcome = Outcome {
         profit: hedger.quantity * (payoff - grown(&path[0], premium(policy, &states[0]))),
         ..Outcome::default()

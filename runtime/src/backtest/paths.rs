@@ -14,11 +14,19 @@ pub struct Observation {
     pub variance: f64,
 }
 
-/// The dates of the trades, every `rebalance` years from now, and then expiry.
+const MAX_TRADES: f64 = 1e7;
+const MAX_YEARS: f64 = 1e3;
+
+/// The dates of the trades, every `rebalance` years from now, and then expiry. There are none, which
+/// [`replay`](super::replay) refuses as a path, unless that makes 0 to ten million trades in up to 1,000 years.
 pub fn dates(expiry: f64, rebalance: f64) -> Vec<f64> {
+    if !((0.0..=MAX_YEARS).contains(&expiry) && rebalance > 0.0 && expiry / rebalance <= MAX_TRADES)
+    {
+        return Vec::new();
+    }
     // A last period that is only rounding error is not one.
     let trades = (expiry / rebalance - 1e-4).ceil().max(1.0) as usize;
-    (0..trades).map(|trade| trade as f64 * rebalance).chain([expiry]).collect()
+    (0..trades).map(|trade| trade as f64 * rebalance.min(expiry)).chain([expiry]).collect()
 }
 
 /// The log return of a forward over `period`, and the variance after it, from standard normal numbers.

@@ -31,7 +31,7 @@ pub struct Assessment {
 }
 
 impl Assessment {
-    /// Assesses losses, of which there must be at least one, with `aversion` as γ.
+    /// Assesses losses, with `aversion` as γ. The risk of none is NaN.
     pub fn new(risk: Risk, aversion: f64, losses: &[f64]) -> Self {
         let count = losses.len() as f64;
         let each = |part: &dyn Fn(f64) -> (f64, f64)| {
@@ -64,11 +64,15 @@ impl Assessment {
                     )
                 })
             }
+            Risk::ExpectedShortfall { .. } if losses.is_empty() => each(&|loss| (loss, 0.0)),
             // Rockafellar and Uryasev's (2000) form, which is exact for a sample.
             Risk::ExpectedShortfall { level } => {
                 let quantile = *losses
                     .to_vec()
-                    .select_nth_unstable_by((level * count) as usize, f64::total_cmp)
+                    .select_nth_unstable_by(
+                        ((level * count) as usize).min(losses.len() - 1),
+                        f64::total_cmp,
+                    )
                     .1;
                 let tail = losses.iter().filter(|&&loss| loss >= quantile).count() as f64;
                 each(&|loss| {

@@ -1,11 +1,12 @@
 //! Portfolio allocations.
 
+use bsnn_core::{Error, Task, ensure, in_default_float_mode};
+use bsnn_kernel::Rows;
+use bsnn_kernel::family::Family;
+
 use super::Engine;
-use super::batch::Queue;
-use crate::error::Error;
-use crate::family::Problem;
-use crate::family::allocation::{self, UtilityKind};
-use crate::kernel::BLOCK;
+use super::pricing::collected;
+use super::queue::{Queue, one};
 
 /// A utility of terminal wealth x.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +23,38 @@ pub enum Utility {
         /// α, per unit of money.
         risk_aversion: f64,
     },
+}
+
+impl Utility {
+    /// The utility at a place among the words of [`Input::Utility`](crate::Input::Utility). The parameter
+    /// that it does not have must be zero.
+    pub fn from_parts(place: usize, exponent: f64, risk_aversion: f64) -> Result<Self, Error> {
+        // By their bits, since a host may trap a comparison with NaN.
+        let is_zero = |value: f64| value.abs().to_bits() == 0;
+        let utilities = [Self::Log, Self::Power { exponent }, Self::Exponential { risk_aversion }];
+        let utility = *utilities.get(place).ok_or(Error::InvalidUtility)?;
+        ensure(is_zero(exponent) || matches!(utility, Self::Power { .. }), Error::UnusedExponent)?;
+        ensure(
+            is_zero(risk_aversion) || matches!(utility, Self::Exponential { .. }),
+            Error::UnusedRiskAversion,
+        )?;
+        Ok(utility)
+    }
+
+    /// The family of its policies.
+    #[inline]
+    pub fn family(self) -> Family {
+        FAMILIES[self.parts().0]
+    }
+
+    #[inline]
+    fn parts(self) -> (usize, f64) {
+        match self {
+            Self::Log => (0, 0.0),
+            Self::Power { exponent } => (1, exponent),
+            Self::Exponential { risk_aversion } => (2, risk_aversion),
+        }
+    }
 }
 
 /// An investor who splits wealth between one lognormal stock and cash, trading freely.
@@ -51,90 +84,78 @@ pub struct Allocation {
     pub amount: f64,
 }
 
-const UTILITIES: [UtilityKind; 3] =
-    [UtilityKind::Log, UtilityKind::Power, UtilityKind::Exponential];
+const FAMILIES: [Family; 3] =
+    [Family::LogUtility, Family::PowerUtility, Family::ExponentialUtility];
 
 impl Engine {
     /// The learned allocation. A policy has no fallback: outside its box the error names the input.
     pub fn allocate(&self, investor: &Investor) -> Result<Allocation, Error> {
-        self.admit(investor).map(|(policy, inputs)| self.allocate_one(policy, &inputs))
+        in_default_float_mode(|| {
+            let (place, inputs) = self.admit(investor)?;
+            let [fraction, amount] = one(&inputs, |rows| self.run_policy(place, rows));
+            Ok(Allocation { fraction, amount })
+        })
     }
 
     /// The allocation of each investor, with the same bits as alone.
     pub fn allocate_batch(&self, investors: &[Investor]) -> Vec<Result<Allocation, Error>> {
-        let mut allocations = vec![Err(Error::Internal); investors.len()];
-        self.allocate_each(investors.iter().copied().map(Ok), |row, allocation| {
-            allocations[row] = allocation
-        });
-        allocations
+        let rows = investors.iter().copied().map(Ok);
+        collected(investors.len(), |all| {
+            self.allocate_each(rows, |row, allocation| all[row] = allocation)
+        })
     }
 
     /// [`Engine::allocate_batch`] in the manner of [`Engine::price_each`].
-    pub fn allocate_each(
+    pub fn allocate_each<Emit: FnMut(usize, Result<Allocation, Error>)>(
         &self,
         rows: impl Iterator<Item = Result<Investor, Error>>,
-        mut emit: impl FnMut(usize, Result<Allocation, Error>),
+        mut emit: Emit,
     ) {
-        let flush = |policy,
-                     queue: &mut Queue<6>,
-                     emit: &mut dyn FnMut(usize, Result<Allocation, Error>)| {
-            queue.flush(
-                |inputs| self.allocate_one(policy, inputs),
-                |inputs| self.allocate_block(policy, inputs),
-                |row, allocation| emit(row, Ok(allocation)),
-            );
+        let flush = |place, queue: &mut Queue<[f64; 6]>, emit: &mut Emit| {
+            let emit = |row, _: &_, [fraction, amount]: [f64; 2]| {
+                emit(row, Ok(Allocation { fraction, amount }))
+            };
+            queue.flush(|inputs| *inputs, |rows| self.run_policy(place, rows), emit);
         };
-        let mut queues = [Queue::EMPTY; UTILITIES.len()];
-        for (row, investor) in rows.enumerate() {
-            match investor.and_then(|investor| self.admit(&investor)) {
-                Ok((policy, inputs)) => {
-                    let queue = &mut queues[policy.utility as usize];
-                    if queue.push(row, inputs) {
-                        flush(policy, queue, &mut emit);
+        in_default_float_mode(|| {
+            let mut queues = FAMILIES.map(|_| Queue::new());
+            for (row, investor) in rows.enumerate() {
+                match investor.and_then(|investor| self.admit(&investor)) {
+                    Ok((place, inputs)) if queues[place].push(row, inputs) => {
+                        flush(place, &mut queues[place], &mut emit)
                     }
+                    Ok(_) => {}
+                    Err(error) => emit(row, Err(error)),
                 }
-                Err(error) => emit(row, Err(error)),
             }
-        }
-        for policy in UTILITIES.into_iter().filter_map(|utility| self.policy(utility)) {
-            flush(policy, &mut queues[policy.utility as usize], &mut emit);
-        }
+            queues.iter_mut().enumerate().for_each(|(place, queue)| flush(place, queue, &mut emit));
+        });
     }
 
+    /// The utility's place among the families, and the inputs of its policy.
     #[inline]
-    fn policy(&self, utility: UtilityKind) -> Option<&allocation::Allocation> {
-        match self.model(utility.into())?.problem() {
-            Problem::Allocation(policy) => Some(policy),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn admit(&self, investor: &Investor) -> Result<(&allocation::Allocation, [f64; 6]), Error> {
+    fn admit(&self, investor: &Investor) -> Result<(usize, [f64; 6]), Error> {
         let Investor { utility, wealth, horizon, drift, vol, rate } = *investor;
-        let (kind, parameter) = match utility {
-            Utility::Log => (UtilityKind::Log, 0.0),
-            Utility::Power { exponent } => (UtilityKind::Power, exponent),
-            Utility::Exponential { risk_aversion } => (UtilityKind::Exponential, risk_aversion),
+        let (place, parameter) = utility.parts();
+        let inputs = [parameter, wealth, horizon, drift, vol, rate];
+        self.model(FAMILIES[place])
+            .ok_or(Error::NoModel)?
+            .problem()
+            .admit_inputs(&inputs)
+            .map(|()| (place, inputs))
+    }
+
+    fn run_policy(&self, place: usize, rows: Rows<'_>) {
+        // Log utility has no parameter.
+        let first = usize::from(FAMILIES[place] == Family::LogUtility);
+        let rows = match rows {
+            Rows::One(inputs, outputs) => Rows::One(&inputs[first..], outputs),
+            Rows::Block(inputs, outputs) => Rows::Block(&inputs[first..], outputs),
         };
-        let policy = self.policy(kind).ok_or(Error::NoModel)?;
-        let numbers = allocation::Investor { parameter, wealth, horizon, drift, vol, rate };
-        policy.admit(&numbers).map(|()| (policy, numbers.to_array()))
-    }
-
-    #[inline(never)]
-    fn allocate_one(&self, policy: &allocation::Allocation, inputs: &[f64; 6]) -> Allocation {
-        let [fraction, amount] = self.kernel(policy.utility.into()).one(policy, inputs);
-        Allocation { fraction, amount }
-    }
-
-    #[inline(never)]
-    fn allocate_block(
-        &self,
-        policy: &allocation::Allocation,
-        inputs: &[[f64; BLOCK]; 6],
-    ) -> [Allocation; BLOCK] {
-        let [fractions, amounts] = self.kernel(policy.utility.into()).block(policy, inputs);
-        std::array::from_fn(|row| Allocation { fraction: fractions[row], amount: amounts[row] })
+        self.model(FAMILIES[place]).expect("it admitted these rows").evaluator().run(
+            self.instructions,
+            Task::Value,
+            rows,
+        );
     }
 }

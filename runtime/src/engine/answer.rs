@@ -1,133 +1,191 @@
-//! The two things that a caller may want for an option, and the kernel calls that give each.
+//! The answer to a query: from its formula if that covers it, or else from a closed form or a solver.
+
+use std::hint::cold_path;
+
+use bsnn_core::{Error, Task, Values, ensure};
+use bsnn_kernel::{Rows, closed_form};
+use bsnn_solvers as solvers;
 
 use super::Engine;
-use super::query::Method;
-use crate::error::{Error, ensure};
-use crate::family::american::American;
-use crate::family::european::European;
-use crate::family::heston_american::HestonAmerican;
-use crate::family::heston_european::HestonEuropean;
-use crate::family::surface::{GreeksOf, PriceOf};
-use crate::family::{Differentiable, Family, Formula};
-use crate::kernel::{BLOCK, Kernel, row_of};
-use crate::number::{Black, Greeks, Real, Vanilla};
+use super::gate::{Flat, Formula, Route};
+use super::query::Query;
+use super::queue::{Queue, one};
 
-/// A Black-Scholes formula that the kernel runs.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Vectorised {
-    Black,
-    European,
-    American,
+/// How an answer was computed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// A closed form.
+    Exact,
+    /// A network, inside its certified box.
+    Network,
+    /// A classical numerical method.
+    Solver,
 }
 
-impl Vectorised {
-    pub const ALL: [Self; 3] = [Self::Black, Self::European, Self::American];
-
-    #[inline(always)]
-    pub fn method(self) -> Method {
-        if self == Self::Black { Method::Exact } else { Method::Network }
+impl Method {
+    /// The name in lower case.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Network => "network",
+            Self::Solver => "solver",
+        }
     }
 }
 
-/// Black's formula, for the kernel.
-struct ClosedForm;
-
-impl Formula<7, 1> for ClosedForm {
-    #[inline(always)]
-    fn evaluate<T: Real>(&self, inputs: [T; 7], _: &impl Differentiable<T>) -> [T; 1] {
-        [Black::new(&Vanilla::from_array(inputs)).price()]
-    }
-}
-
-impl Formula<7, 7> for ClosedForm {
-    #[inline(always)]
-    fn evaluate<T: Real>(&self, inputs: [T; 7], _: &impl Differentiable<T>) -> [T; 7] {
-        Black::new(&Vanilla::from_array(inputs)).greeks().to_array()
-    }
-}
-
-/// What a caller wants for each option: its price, or its Greeks.
-pub(super) trait Answer: Copy + From<Greeks> {
-    const NEEDS_GREEKS: bool;
-
-    fn one(engine: &Engine, formula: Vectorised, inputs: &[f64; 7]) -> Self;
-    fn block(engine: &Engine, formula: Vectorised, inputs: &[[f64; BLOCK]; 7]) -> [Self; BLOCK];
-    fn heston_one(engine: &Engine, american: bool, inputs: &[f64; 11]) -> Self;
-    fn heston_block(engine: &Engine, american: bool, inputs: &[[f64; BLOCK]; 11]) -> [Self; BLOCK];
-    fn is_finite(&self) -> bool;
-
-    #[inline(always)]
-    fn finite(self, method: Method) -> Result<(Self, Method), Error> {
-        ensure(self.is_finite(), Error::Overflow).map(|()| (self, method))
-    }
-}
-
+/// A task that has `O` outputs.
 #[derive(Clone, Copy)]
-pub(super) struct Price(pub f64);
+pub(super) struct Ask<const O: usize>(pub Task);
 
-impl From<Greeks> for Price {
-    fn from(greeks: Greeks) -> Self {
-        Self(greeks.price)
+pub(super) const PRICE: Ask<1> = Ask(Task::Value);
+pub(super) const GREEKS: Ask<7> = Ask(Task::Greeks);
+pub(super) const SENSITIVITIES: Ask<6> = Ask(Task::Sensitivities);
+
+/// A task's outputs in order, all finite.
+pub(super) type Answer<const O: usize> = Result<([f64; O], Method), Error>;
+
+impl<const O: usize> Ask<O> {
+    #[inline(always)]
+    fn finite(self, outputs: [f64; O], method: Method) -> Answer<O> {
+        ensure(outputs.iter().fold(true, |all, output| all & output.is_finite()), Error::Overflow)
+            .map(|()| (outputs, method))
+    }
+
+    #[inline(never)]
+    pub fn pick(self, flat: &Flat<'_>, values: Values, method: Method) -> Answer<O> {
+        let values = flat.adjusted(values);
+        self.finite(std::array::from_fn(|index| values[self.0.outputs()[index]]), method)
+    }
+
+    #[inline(always)]
+    fn admit<'a>(self, query: &Query<'a>) -> Result<Route<'a>, Error> {
+        let route = query.route();
+        ensure(self.0 != Task::Sensitivities || route.flat().heston.is_some(), Error::NoHeston)
+            .map(|()| route)
     }
 }
 
-/// The kernel calls of an [`Answer`] that `$of` computes and `$make` builds from its outputs. They are
-/// never inlined, or another crate would compile its own copy of every formula.
-macro_rules! kernel_calls {
-    ($of:ident, $make:expr) => {
-        #[inline(never)]
-        fn one(engine: &Engine, formula: Vectorised, inputs: &[f64; 7]) -> Self {
-            $make(kernel_calls!(@plain engine, formula, one, $of, inputs))
-        }
-
-        #[inline(never)]
-        fn block(engine: &Engine, formula: Vectorised, inputs: &[[f64; BLOCK]; 7]) -> [Self; BLOCK] {
-            let columns = kernel_calls!(@plain engine, formula, block, $of, inputs);
-            std::array::from_fn(|row| $make(row_of(&columns, row)))
-        }
-
-        #[inline(never)]
-        fn heston_one(engine: &Engine, american: bool, inputs: &[f64; 11]) -> Self {
-            $make(kernel_calls!(@heston engine, american, one, $of, inputs))
-        }
-
-        #[inline(never)]
-        fn heston_block(engine: &Engine, american: bool, inputs: &[[f64; BLOCK]; 11]) -> [Self; BLOCK] {
-            let columns = kernel_calls!(@heston engine, american, block, $of, inputs);
-            std::array::from_fn(|row| $make(row_of(&columns, row)))
-        }
-    };
-    (@plain $engine:ident, $formula:ident, $how:ident, $of:ident, $inputs:ident) => {
-        match $formula {
-            Vectorised::Black => Kernel::bare($engine.instructions).$how(&ClosedForm, $inputs),
-            Vectorised::European => $engine.kernel(Family::European).$how(&$of(European), $inputs),
-            Vectorised::American => $engine.kernel(Family::American).$how(&$of(American), $inputs),
-        }
-    };
-    (@heston $engine:ident, $american:ident, $how:ident, $of:ident, $inputs:ident) => {
-        match $american {
-            false => $engine.kernel(Family::HestonEuropean).$how(&$of(HestonEuropean), $inputs),
-            true => $engine.kernel(Family::HestonAmerican).$how(&$of(HestonAmerican), $inputs),
-        }
-    };
-}
-
-impl Answer for Price {
-    const NEEDS_GREEKS: bool = false;
-    kernel_calls!(PriceOf, |[price]: [f64; 1]| Self(price));
-
+impl Engine {
+    /// The answer to one query.
     #[inline(always)]
-    fn is_finite(&self) -> bool {
-        self.0.is_finite()
+    pub(super) fn answer<const O: usize>(&self, ask: Ask<O>, query: &Query<'_>) -> Answer<O> {
+        match ask.admit(query)? {
+            Route::Flat(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
+            route => self.ask_solvers(ask, &route),
+        }
     }
-}
 
-impl Answer for Greeks {
-    const NEEDS_GREEKS: bool = true;
-    kernel_calls!(GreeksOf, Self::from_array);
+    /// Answers each query, passing `emit` its row and result, in no particular order.
+    #[inline(always)]
+    pub(super) fn answer_each<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        queries: impl Iterator<Item = Result<Query<'a>, Error>>,
+        mut emit: impl FnMut(usize, Answer<O>),
+    ) {
+        let mut queues: [_; Formula::COUNT] = std::array::from_fn(|_| Queue::new());
+        // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
+        queries.enumerate().for_each(
+            #[inline(always)]
+            |(row, query)| match query.and_then(|query| ask.admit(&query)) {
+                Ok(Route::Flat(flat)) => {
+                    let formula = self.formula(&flat);
+                    if queues[formula.index()].push(row, flat) {
+                        self.flush(ask, formula, &mut queues[formula.index()], &mut emit);
+                    }
+                }
+                Ok(route) => emit(row, self.ask_solvers(ask, &route)),
+                Err(error) => emit(row, Err(error)),
+            },
+        );
+        Formula::all()
+            .zip(&mut queues)
+            .for_each(|(formula, queue)| self.flush(ask, formula, queue, &mut emit));
+    }
+
+    #[inline(never)]
+    fn flush<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        formula: Formula,
+        queue: &mut Queue<Flat<'_>>,
+        emit: &mut impl FnMut(usize, Answer<O>),
+    ) {
+        let run = |rows: Rows<'_>| self.run(formula, ask.0, rows);
+        let emit =
+            |row, flat: &Flat<'_>, outputs| emit(row, self.accept(ask, formula, flat, outputs));
+        match [false, true].map(|american| Formula::surface(american, true)).contains(&formula) {
+            true => queue.flush(Flat::heston_inputs, run, emit),
+            false => queue.flush(|flat| flat.option.to_array(), run, emit),
+        }
+    }
 
     #[inline(always)]
-    fn is_finite(&self) -> bool {
-        self.to_array().iter().fold(true, |all, greek| all & greek.is_finite())
+    fn ask_formula<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        formula: Formula,
+        flat: &Flat<'_>,
+    ) -> Answer<O> {
+        let run = |rows: Rows<'_>| self.run(formula, ask.0, rows);
+        let outputs = match flat.heston {
+            Some(_) => one(&flat.heston_inputs(), run),
+            None => one(&flat.option.to_array(), run),
+        };
+        self.accept(ask, formula, flat, outputs)
+    }
+
+    /// Leaves a price of NaN where the formula does not cover a row.
+    #[inline(always)]
+    fn run(&self, formula: Formula, task: Task, rows: Rows<'_>) {
+        match (self.surface(formula), rows) {
+            (Some(model), rows) => model.evaluator().run(self.instructions, task, rows),
+            (None, rows) if formula == Formula::BLACK => closed_form(self.instructions, task, rows),
+            (None, Rows::One(_, outputs)) => outputs[0] = f64::NAN,
+            (None, Rows::Block(_, outputs)) => outputs[0].fill(f64::NAN),
+        }
+    }
+
+    /// The answer, given what a formula made of an option.
+    #[inline(always)]
+    fn accept<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        formula: Formula,
+        flat: &Flat<'_>,
+        outputs: [f64; O],
+    ) -> Answer<O> {
+        let method = if formula == Formula::BLACK { Method::Exact } else { Method::Network };
+        if outputs[0].is_nan() {
+            cold_path();
+            self.fall_back(ask, formula, flat)
+        } else if O == 1 || flat.is_plain() {
+            ask.finite(outputs, method)
+        } else {
+            ask.pick(flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), method)
+        }
+    }
+
+    #[inline(never)]
+    fn fall_back<const O: usize>(&self, ask: Ask<O>, tried: Formula, flat: &Flat<'_>) -> Answer<O> {
+        match tried == Formula::surface(false, false) {
+            true => self.ask_formula(ask, Formula::BLACK, flat),
+            false => self.ask_solvers(ask, &Route::Flat(*flat)),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_solvers<const O: usize>(&self, ask: Ask<O>, route: &Route<'_>) -> Answer<O> {
+        route.as_claim(|claim| match solvers::exact(claim) {
+            Some(values) => ask.pick(route.flat(), values, Method::Exact),
+            None => {
+                self.may_solve()?;
+                ask.pick(
+                    route.flat(),
+                    solvers::solve(self.instructions, claim, ask.0)?,
+                    Method::Solver,
+                )
+            }
+        })
     }
 }

@@ -5,9 +5,9 @@ use super::Engine;
 use super::answer::{Answer, Vectorised};
 use super::query::{Method, Query};
 use super::route::{Route, scalar_route};
-use crate::error::Error;
+use bsnn_core::Error;
 use crate::kernel::{BLOCK, row_of};
-use crate::number::Vanilla;
+use bsnn_core::option::{Vanilla};
 
 /// Rows waiting for one formula of `I` inputs.
 #[derive(Clone, Copy)]

@@ -1,14 +1,14 @@
 //! The exercise boundary.
 
-use super::answer::Vectorised;
+use bsnn_core::option::Vanilla;
+use bsnn_core::{Error, ensure, in_default_float_mode};
+use bsnn_kernel::family::american::{self, American};
+use bsnn_kernel::family::surface::Surface;
+use bsnn_solvers as solvers;
+
+use super::Engine;
+use super::gate::{Flat, Route};
 use super::query::{Contract, Market, Query};
-use super::route::Route;
-use super::{Engine, SolverUse};
-use crate::error::{Error, ensure};
-use crate::family::Family;
-use crate::family::american::{self, ExerciseBoundary};
-use crate::number::Vanilla;
-use crate::solver;
 
 impl Engine {
     /// The spot at or below which an American put is best exercised now, or at or above which a call
@@ -19,34 +19,38 @@ impl Engine {
         contract: &Contract,
         market: &Market<'_>,
     ) -> Result<f64, Error> {
-        let query = Query::new(contract, &Market { spot: 1.0, ..*market })?;
-        let option = Vanilla { strike: 1.0, ..query.option };
-        let put = option.as_put();
-        ensure(
-            query.american && query.heston.is_none() && query.dividends.is_empty(),
-            Error::NoSingleBoundary,
-        )?;
-        if !option.may_exercise_early() {
-            return Ok(if option.sign > 0.0 { f64::INFINITY } else { 0.0 });
-        }
-        ensure(put.rate >= 0.0, Error::NoSingleBoundary)?;
-        let log_boundary = match self.route(&Query { option, ..query }) {
-            Route::Certain => solver::log_boundary_at_expiry(put.rate, put.dividend_yield),
-            Route::Kernel(Vectorised::American) if american::locates_boundary(&put) => {
-                self.learned_log_boundary(&put)
+        in_default_float_mode(|| {
+            let Route::Flat(flat @ Flat { american: true, heston: None, .. }) =
+                Query::new(contract, &Market { spot: 1.0, ..*market })?.route()
+            else {
+                return Err(Error::NoSingleBoundary);
+            };
+            let option = Vanilla { strike: 1.0, ..flat.option };
+            if !option.may_exercise_early() {
+                return Ok(if option.sign > 0.0 { f64::INFINITY } else { 0.0 });
             }
-            _ => {
-                ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)?;
-                solver::log_boundary(self.instructions, &put).ok_or(Error::BeyondSolverLimits)?
-            }
-        };
-        // The ratio to the strike can overflow, and zero times that is not a number.
-        let ratio = (-option.sign * log_boundary).exp();
-        Ok(if contract.strike == 0.0 { 0.0 } else { contract.strike * ratio })
+            // The ratio to the strike can overflow, and zero times that is not a number.
+            let ratio = (-option.sign * self.log_boundary(&Flat { option, ..flat })?).exp();
+            Ok(if contract.strike == 0.0 { 0.0 } else { contract.strike * ratio })
+        })
     }
 
-    #[inline(never)]
-    fn learned_log_boundary(&self, put: &Vanilla<f64>) -> f64 {
-        self.kernel(Family::American).one(&ExerciseBoundary, &put.to_array())[0]
+    /// ln(B/K) of the put that mirrors an option whose spot and strike are 1.
+    fn log_boundary(&self, flat: &Flat<'_>) -> Result<f64, Error> {
+        let put = flat.option.as_put();
+        ensure(put.rate >= 0.0, Error::NoSingleBoundary)?;
+        // A file's own graph has no boundary, so only the fused kernel can give one.
+        if let Some(model) = self.surface(self.formula(flat))
+            && let Some(kernel) = model.evaluator().fused(self.instructions)
+            && American::covers(model.problem().domain(), &flat.option)
+            && let Some(learned) = american::log_boundary(&kernel, &put)
+        {
+            return Ok(learned);
+        }
+        if Route::Flat(*flat).as_claim(solvers::exact).is_some() {
+            return Ok(solvers::log_boundary_at_expiry(put.rate, put.dividend_yield));
+        }
+        self.may_solve()?;
+        solvers::log_boundary(self.instructions, &put).ok_or(Error::BeyondSolverLimits)
     }
 }

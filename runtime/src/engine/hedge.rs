@@ -1,12 +1,14 @@
 //! Hedges under transaction costs.
 
+use bsnn_core::{Error, Task, ensure, in_default_float_mode};
+use bsnn_kernel::Rows;
+use bsnn_kernel::family::Family;
+use bsnn_kernel::family::hedging::{Exposure, HedgingBox};
+
 use super::Engine;
-use super::batch::Queue;
+use super::pricing::collected;
 use super::query::OptionType;
-use crate::error::{Error, ensure};
-use crate::family::hedging::{Exposure, HedgingBox};
-use crate::family::{Family, Problem};
-use crate::kernel::BLOCK;
+use super::queue::{Queue, one};
 
 /// A position in a European option on a share that pays no dividends, and how it is hedged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -121,68 +123,60 @@ impl Engine {
     /// The learned band. A policy has no fallback: outside its box the error names the input.
     #[inline]
     pub fn hedge(&self, hedger: &Hedger) -> Result<Band, Error> {
-        let policy = self.hedging_policy()?;
-        Ok(self.hedge_one(policy, &admitted(policy, hedger)?))
+        in_default_float_mode(|| {
+            let [lower, upper, target] =
+                one(&admitted(self.hedging_policy()?, hedger)?, |rows| self.run_hedge(rows));
+            Ok(Band { lower, upper, target })
+        })
     }
 
     /// The band of each hedger, with the same bits as alone.
     pub fn hedge_batch(&self, hedgers: &[Hedger]) -> Vec<Result<Band, Error>> {
-        let mut bands = vec![Err(Error::Internal); hedgers.len()];
-        self.hedge_each(hedgers.iter().copied().map(Ok), |row, band| bands[row] = band);
-        bands
+        collected(hedgers.len(), |bands| {
+            self.hedge_each(hedgers.iter().copied().map(Ok), |row, band| bands[row] = band)
+        })
     }
 
     /// [`Engine::hedge_batch`] in the manner of [`Engine::price_each`].
     #[inline]
-    pub fn hedge_each(
+    pub fn hedge_each<Emit: FnMut(usize, Result<Band, Error>)>(
         &self,
         rows: impl Iterator<Item = Result<Hedger, Error>>,
-        mut emit: impl FnMut(usize, Result<Band, Error>),
+        mut emit: Emit,
     ) {
-        let Ok(policy) = self.hedging_policy() else {
-            return rows.enumerate().for_each(|(row, _)| emit(row, Err(Error::NoModel)));
+        let flush = |queue: &mut Queue<[f64; 11]>, emit: &mut Emit| {
+            let emit = |row, _: &_, [lower, upper, target]: [f64; 3]| {
+                emit(row, Ok(Band { lower, upper, target }))
+            };
+            queue.flush(|inputs| *inputs, |rows| self.run_hedge(rows), emit);
         };
-        let (one, block) = (
-            |inputs: &_| self.hedge_one(policy, inputs),
-            |inputs: &_| self.hedge_block(policy, inputs),
-        );
-        let mut queue = Queue::EMPTY;
-        rows.enumerate().for_each(
-            #[inline(always)]
-            |(row, hedger)| match hedger.and_then(|hedger| admitted(policy, &hedger)) {
-                Ok(inputs) if queue.push(row, inputs) => {
-                    queue.flush(one, block, |row, band| emit(row, Ok(band)))
-                }
-                Ok(_) => {}
-                Err(error) => emit(row, Err(error)),
-            },
-        );
-        queue.flush(one, block, |row, band| emit(row, Ok(band)));
+        let (policy, mut queue) = (self.hedging_policy(), Queue::new());
+        in_default_float_mode(|| {
+            rows.enumerate().for_each(
+                #[inline(always)]
+                |(row, hedger)| match policy.and_then(|policy| admitted(policy, &hedger?)) {
+                    Ok(inputs) if queue.push(row, inputs) => flush(&mut queue, &mut emit),
+                    Ok(_) => {}
+                    Err(error) => emit(row, Err(error)),
+                },
+            );
+            flush(&mut queue, &mut emit);
+        });
     }
 
     /// What the engine's hedging policy covers, and was trained to minimise.
     #[inline]
     pub fn hedging_policy(&self) -> Result<&HedgingBox, Error> {
-        match self.model(Family::Hedging).map(|model| model.problem()) {
-            Some(Problem::Hedging(policy)) => Ok(policy),
-            _ => Err(Error::NoModel),
-        }
+        self.model(Family::Hedging).map(|model| model.problem().domain()).ok_or(Error::NoModel)
     }
 
-    #[inline(never)]
-    fn hedge_one(&self, policy: &HedgingBox, inputs: &[f64; 11]) -> Band {
-        let [lower, upper, target] = self.kernel(Family::Hedging).one(policy, inputs);
-        Band { lower, upper, target }
-    }
-
-    #[inline(never)]
-    fn hedge_block(&self, policy: &HedgingBox, inputs: &[[f64; BLOCK]; 11]) -> [Band; BLOCK] {
-        let [lower, upper, target] = self.kernel(Family::Hedging).block(policy, inputs);
-        std::array::from_fn(|row| Band {
-            lower: lower[row],
-            upper: upper[row],
-            target: target[row],
-        })
+    #[inline]
+    fn run_hedge(&self, rows: Rows<'_>) {
+        self.model(Family::Hedging).expect("it admitted these rows").evaluator().run(
+            self.instructions,
+            Task::Value,
+            rows,
+        );
     }
 }
 

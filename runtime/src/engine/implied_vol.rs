@@ -1,16 +1,19 @@
 //! Implied vol: the inverse of whichever function prices the query.
 
+use bsnn_core::option::Vanilla;
+use bsnn_core::{Error, Input, Output, Range, ensure, in_default_float_mode};
+use bsnn_kernel::family::surface::SurfaceBox;
+use bsnn_solvers::{self as solvers, MAX_LATTICE_DEVIATION};
 use implied_vol::{DefaultSpecialFn, ImpliedBlackVolatility};
 
 use super::Engine;
-use super::answer::Price;
-use super::pricing::{Row, checked};
-use super::query::{Contract, MAX_VOL, Market, Query};
+use super::answer::PRICE;
+use super::gate::{Formula, Route};
+use super::pricing::collected;
+use super::query::{Contract, Market, Query, Row};
 use super::vol_search::{Search, Step};
-use crate::error::{Error, ensure};
-use crate::family::{Family, Problem, Range};
-use crate::number::Vanilla;
-use crate::solver::{self, MAX_LATTICE_DEVIATION};
+
+const MAX_VOL: f64 = Input::Vol.limits().high;
 
 /// Searches that a batch advances together, so that their prices fill the kernel's blocks.
 const GROUP: usize = 64;
@@ -35,7 +38,7 @@ impl Engine {
         market: &Market<'_>,
         price: f64,
     ) -> Result<f64, Error> {
-        self.invert(without_vol(Ok((*contract, *market)))?, price)
+        in_default_float_mode(|| self.invert(without_vol(Ok((*contract, *market)))?, price))
     }
 
     /// The implied vol of each option at its price, with the same bits as alone.
@@ -43,10 +46,8 @@ impl Engine {
         &self,
         quotes: &[(Contract, Market<'_>, f64)],
     ) -> Vec<Result<f64, Error>> {
-        let mut vols = vec![Err(Error::Internal); quotes.len()];
         let rows = quotes.iter().map(|&(contract, market, price)| (Ok((contract, market)), price));
-        self.implied_vol_each(rows, |row, vol| vols[row] = vol);
-        vols
+        collected(quotes.len(), |vols| self.implied_vol_each(rows, |row, vol| vols[row] = vol))
     }
 
     /// [`Engine::implied_vol_batch`] in the manner of [`Engine::price_each`].
@@ -55,17 +56,22 @@ impl Engine {
         mut rows: impl Iterator<Item = (Row<'a>, f64)>,
         mut emit: impl FnMut(usize, Result<f64, Error>),
     ) {
-        self.invert_each(&mut rows, &mut emit);
+        in_default_float_mode(|| match rows.size_hint() {
+            // A lone row should not pay for setting up a group.
+            (_, Some(1)) => rows.for_each(|(row, price)| {
+                emit(0, without_vol(row).and_then(|query| self.invert(query, price)))
+            }),
+            _ => self.invert_each(&mut rows, &mut emit),
+        });
     }
 
-    fn invert(&self, mut query: Query<'_>, price: f64) -> Result<f64, Error> {
+    fn invert(&self, query: Query<'_>, price: f64) -> Result<f64, Error> {
         let mut search = match self.start(&query, price)? {
             Start::Found(vol) => return Ok(vol),
             Start::Search(search) => search,
         };
         loop {
-            query.option.vol = search.trial();
-            let (Price(price), _) = self.answer(&query)?;
+            let ([price], _) = self.answer(PRICE, &query.at_vol(search.trial()))?;
             if let Step::Done(result) = search.observe(price) {
                 return result;
             }
@@ -97,11 +103,10 @@ impl Engine {
                 return;
             }
             let mut prices = [Err(Error::Internal); GROUP];
-            let trials = open.iter().flatten().map(|(_, query, search)| {
-                Ok(Query { option: Vanilla { vol: search.trial(), ..query.option }, ..*query })
-            });
-            self.answer_each(trials, |place, answer| {
-                prices[place] = answer.map(|(Price(price), _)| price)
+            let trials =
+                open.iter().flatten().map(|(_, query, search)| Ok(query.at_vol(search.trial())));
+            self.answer_each(PRICE, trials, |place, answer| {
+                prices[place] = answer.map(|([price], _)| price)
             });
             for (slot, price) in open.iter_mut().filter(|slot| slot.is_some()).zip(prices) {
                 if let Some((row, _, search)) = slot
@@ -118,19 +123,17 @@ impl Engine {
     /// Refuses a price that no single vol gives, and otherwise answers or sets up the search.
     fn start(&self, query: &Query<'_>, price: f64) -> Result<Start, Error> {
         ensure(price.is_finite(), Error::InvalidPrice)?;
-        let option = &query.option;
-        let dividends = query.dividends;
-        let early = query.may_exercise_early();
-        let network =
-            match self.network(if query.american { Family::American } else { Family::European }) {
-                Some(Problem::European(domain)) => Some(domain.vol),
-                Some(Problem::American(domain)) if early => Some(domain.vol),
-                _ => None,
-            };
-        let exact = dividends.is_empty() && !early && network.is_none();
+        let route = query.route();
+        let (option, early, dividends) =
+            (&route.flat().option, route.flat().may_exercise_early(), query.carry.dividends);
+        let formula = if let Route::Flat(flat) = &route { Some(self.formula(flat)) } else { None };
+        let exact = formula == Some(Formula::BLACK);
+        let network = formula
+            .and_then(|formula| self.surface(formula))
+            .map(|model| model.problem().domain::<SurfaceBox>().vol);
 
         let (certain, ceiling) =
-            query.as_claim(|claim| (solver::deterministic(claim).price, claim.ceiling()));
+            route.as_claim(|claim| (solvers::deterministic(claim)[Output::Price], claim.ceiling()));
         let ceiling = if option.expiry > 0.0 && option.spot > 0.0 { ceiling } else { certain };
         let resolution = option.spot.max(option.strike)
             * if exact { EXACT_RESOLUTION } else { NUMERICAL_RESOLUTION };
@@ -161,20 +164,22 @@ impl Engine {
             MAX_VOL
         };
         let vol = guess.unwrap_or(1.0).min(highest);
-        let vega = solver::european(&Vanilla { vol, ..european }).vega;
+        let vega = solvers::european(&Vanilla { vol, ..european }).vega;
         Ok(Start::Search(Search::new(
             price,
             certain,
             (vol, vega),
             highest,
-            network.filter(|_| dividends.is_empty()).unwrap_or(Range::new(0.0, highest)),
+            network.unwrap_or(Range::new(0.0, highest)),
         )))
     }
 }
 
 #[inline]
 fn without_vol(row: Row<'_>) -> Result<Query<'_>, Error> {
-    checked(row.map(|(contract, market)| (contract, Market { vol: 0.0, heston: None, ..market })))
+    Query::of_row(
+        row.map(|(contract, market)| (contract, Market { vol: 0.0, heston: None, ..market })),
+    )
 }
 
 /// The inverse of Black's formula, by Jäckel's "Let's Be Rational" (2015).

@@ -2,30 +2,33 @@
 
 mod allocate;
 mod answer;
-mod batch;
 mod boundary;
 mod calibration;
+mod evaluate;
+mod gate;
 mod hedge;
-mod heston;
 mod implied_vol;
-mod least_squares;
 mod pricing;
 mod query;
-mod route;
+mod queue;
 mod vol_search;
 
+use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
 pub use allocate::{Allocation, Investor, Utility};
+pub use answer::Method;
+use bsnn_core::number::Instructions;
+use bsnn_core::{Error, ensure, in_default_float_mode};
+use bsnn_files::Model;
+use bsnn_kernel::family::{Family, Role};
 pub use calibration::{Calibration, MAX_QUOTES, Observed, QuoteFit, Quoted};
+pub use evaluate::Evaluation;
+use gate::Formula;
 pub use hedge::{Band, Hedger};
-pub use heston::Sensitivities;
-pub use pricing::Row;
-pub use query::{Contract, Exercise, Market, Method, OptionType, Quote};
-
-use crate::family::Family;
-use crate::model::Model;
-use crate::number::Instructions;
+pub use pricing::{Quote, Sensitivities};
+pub use query::{Contract, Exercise, Market, OptionType, Row};
 
 /// When an engine prices with its classical solvers. Closed forms are used under all three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,6 +42,29 @@ pub enum SolverUse {
     Never,
 }
 
+impl std::str::FromStr for SolverUse {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "when-needed" => Ok(Self::WhenNeeded),
+            "always" => Ok(Self::Always),
+            "never" => Ok(Self::Never),
+            _ => Err("solver must be 'when-needed', 'always' or 'never'"),
+        }
+    }
+}
+
+/// Says whether to stop.
+#[derive(Clone)]
+struct Interrupt(Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe>);
+
+impl fmt::Debug for Interrupt {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Interrupt")
+    }
+}
+
 /// Answers queries. It never changes once made, is cheap to clone, and is safe from any number of
 /// threads.
 #[derive(Clone, Debug)]
@@ -46,6 +72,9 @@ pub struct Engine {
     instructions: Instructions,
     solver_use: SolverUse,
     models: [Option<Arc<Model>>; Family::ALL.len()],
+    /// The same models, by the formula that each is. `None` where no network may answer.
+    surfaces: [Option<Arc<Model>>; Formula::COUNT],
+    interrupt: Option<Interrupt>,
 }
 
 #[cfg(feature = "shipped-models")]
@@ -72,6 +101,8 @@ impl Engine {
             instructions: Instructions::best(),
             solver_use: SolverUse::default(),
             models: Default::default(),
+            surfaces: Default::default(),
+            interrupt: None,
         }
     }
 
@@ -81,13 +112,30 @@ impl Engine {
         let (mut engine, model) = (self.clone(), model.into());
         let slot = model.family() as usize;
         engine.models[slot] = Some(model);
-        engine
+        engine.routed()
     }
 
     /// This engine, but using the solvers as given.
     #[must_use]
     pub fn with_solver_use(&self, solver_use: SolverUse) -> Self {
-        Self { solver_use, ..self.clone() }
+        Self { solver_use, ..self.clone() }.routed()
+    }
+
+    /// This engine, but failing with [`Error::SolverForbidden`] where it would run a solver. Its other
+    /// answers are the same, so a caller can set a batch's slow rows aside.
+    #[must_use]
+    pub fn without_solvers(&self) -> Self {
+        Self { solver_use: SolverUse::Never, ..self.clone() }
+    }
+
+    /// This engine, but asking `should_stop` before each run of a solver and each step of a calibration.
+    /// While it says yes, those fail with [`Error::Interrupted`].
+    #[must_use]
+    pub fn with_interrupt(
+        &self,
+        should_stop: impl Fn() -> bool + Send + Sync + RefUnwindSafe + 'static,
+    ) -> Self {
+        Self { interrupt: Some(Interrupt(Arc::new(should_stop))), ..self.clone() }
     }
 
     /// This engine, but on other vector instructions than the fastest.
@@ -100,5 +148,39 @@ impl Engine {
     #[inline]
     pub fn model(&self, family: Family) -> Option<&Model> {
         self.models[family as usize].as_deref()
+    }
+
+    /// An error's message. If a policy of this family refused an input, it has the range that is covered.
+    pub fn explain(&self, family: Family, error: Error) -> String {
+        match self.model(family).and_then(|model| model.problem().range_of(error)) {
+            Some(range) => in_default_float_mode(|| format!("{error}, which is {range}")),
+            None => error.to_string(),
+        }
+    }
+
+    fn routed(mut self) -> Self {
+        self.surfaces = Default::default();
+        for model in self.models.iter().flatten().filter(|_| self.solver_use != SolverUse::Always) {
+            if let Role::Surface { american, heston } = model.family().role() {
+                self.surfaces[Formula::surface(american, heston).index()] = Some(Arc::clone(model));
+            }
+        }
+        self
+    }
+
+    /// The model that is a formula, if there is one and it may answer.
+    #[inline(always)]
+    fn surface(&self, formula: Formula) -> Option<&Model> {
+        self.surfaces[formula.index()].as_deref()
+    }
+
+    fn carry_on(&self) -> Result<(), Error> {
+        ensure(!self.interrupt.as_ref().is_some_and(|interrupt| interrupt.0()), Error::Interrupted)
+    }
+
+    /// To be asked before each run of a solver.
+    fn may_solve(&self) -> Result<(), Error> {
+        ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)
+            .and_then(|()| self.carry_on())
     }
 }

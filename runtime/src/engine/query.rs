@@ -1,14 +1,7 @@
 //! What a caller asks about an option, and the checks that a query must pass.
 
-use crate::error::{Error, ensure};
-use crate::number::{Greeks, Heston, HestonOption, Vanilla};
-use crate::solver::{Claim, Dividend, MAX_DIVIDENDS};
-
-/// Limits far above real use, under which no intermediate result overflows.
-const MAX_MONEY: f64 = 1e150;
-const MAX_EXPIRY: f64 = 1e6;
-const MAX_RATE: f64 = 100.0;
-pub(super) const MAX_VOL: f64 = 1e4;
+use bsnn_core::option::Heston;
+use bsnn_core::{Dividend, Error, Input, MAX_DIVIDENDS, ensure};
 
 /// The right to buy or to sell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +13,9 @@ pub enum OptionType {
 }
 
 impl OptionType {
+    /// Each type, in the order of the words of [`Input::Type`].
+    pub const ALL: [Self; 2] = [Self::Call, Self::Put];
+
     /// +1 for a call, −1 for a put.
     #[inline]
     pub fn sign(self) -> f64 {
@@ -36,6 +32,11 @@ pub enum Exercise {
     American,
 }
 
+impl Exercise {
+    /// Each style, in the order of the words of [`Input::Exercise`].
+    pub const ALL: [Self; 2] = [Self::European, Self::American];
+}
+
 /// A vanilla option on one share.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Contract {
@@ -50,13 +51,15 @@ pub struct Contract {
 }
 
 /// The underlying and its market. Rates are continuously compounded decimals: 0.05 is 5%.
+///
+/// Later releases add fields, so end a literal with `..Market::default()`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Market<'a> {
     /// The price of the underlying.
     pub spot: f64,
     /// The interest rate.
     pub rate: f64,
-    /// The dividend yield. For an option on a future, set it to the rate.
+    /// The dividend yield.
     pub dividend_yield: f64,
     /// The Black-Scholes volatility.
     pub vol: f64,
@@ -64,115 +67,112 @@ pub struct Market<'a> {
     pub heston: Option<&'a Heston>,
     /// Cash dividends, in any order.
     pub dividends: &'a [Dividend],
+    /// Whether the underlying is a future, whose price is `spot`. It then has no yield and no dividends,
+    /// and rho holds that price fixed.
+    pub future: bool,
 }
 
-/// How an answer was computed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    /// A closed form.
-    Exact,
-    /// A network, inside its certified box.
-    Network,
-    /// A classical numerical method.
-    Solver,
-}
+impl Contract {
+    /// One share, as the option that is worth the spot: a call with no strike that expires now.
+    pub const SHARE: Self = Self {
+        option_type: OptionType::Call,
+        exercise: Exercise::European,
+        strike: 0.0,
+        expiry: 0.0,
+    };
 
-impl Method {
-    /// The name in lower case.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Exact => "exact",
-            Self::Network => "network",
-            Self::Solver => "solver",
-        }
+    /// Whether a position's type, as desks write it, means the share itself.
+    pub fn names_a_share(word: &str) -> bool {
+        ["stock", "share", "shares"].iter().any(|name| name.eq_ignore_ascii_case(word))
     }
 }
 
-/// A price with its Greeks.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Quote {
-    /// The price and its derivatives.
-    pub greeks: Greeks,
-    /// How they were computed.
-    pub method: Method,
+/// A row of a batch. An `Err` stands for a row that the caller could not read, and is passed through.
+pub type Row<'a> = Result<(Contract, Market<'a>), Error>;
+
+/// A contract in a market, checked. Only the gate may take it apart.
+#[derive(Clone, Copy)]
+pub(super) struct Query<'a> {
+    pub contract: Contract,
+    pub carry: Carry<'a>,
+    pub dynamics: Dynamics<'a>,
 }
 
-/// A contract in a market, checked.
+/// What decides the forward and the discount.
 #[derive(Clone, Copy)]
-pub(crate) struct Query<'a> {
-    pub option: Vanilla<f64>,
-    pub american: bool,
-    pub heston: Option<&'a Heston>,
+pub(super) struct Carry<'a> {
+    pub spot: f64,
+    pub rate: f64,
+    pub dividend_yield: f64,
     /// Empty unless one of them counts.
     pub dividends: &'a [Dividend],
+    pub future: bool,
+}
+
+/// How the spot moves about its forward.
+#[derive(Clone, Copy)]
+pub(super) enum Dynamics<'a> {
+    BlackScholes { vol: f64 },
+    Heston(&'a Heston),
 }
 
 impl<'a> Query<'a> {
     #[inline(always)]
     pub fn new(contract: &Contract, market: &Market<'a>) -> Result<Self, Error> {
-        let (
-            &Contract { strike, expiry, .. },
-            &Market { spot, rate, dividend_yield, vol, heston, dividends },
-        ) = (contract, market);
-        let is_rate = |rate: f64| rate.abs() <= MAX_RATE && rate * expiry >= -MAX_RATE;
-        ensure((0.0..=MAX_MONEY).contains(&spot), Error::InvalidSpot)?;
-        ensure((0.0..=MAX_MONEY).contains(&strike), Error::InvalidStrike)?;
-        ensure((0.0..=MAX_EXPIRY).contains(&expiry), Error::InvalidExpiry)?;
-        ensure(is_rate(rate), Error::InvalidRate)?;
-        ensure(is_rate(dividend_yield), Error::InvalidDividendYield)?;
-        ensure((0.0..=MAX_VOL).contains(&vol), Error::InvalidVol)?;
-        if let Some(heston) = heston {
-            ensure(vol == 0.0, Error::VolAndHeston)?;
-            check_heston(heston)?;
+        let Market { spot, rate, dividend_yield, vol, heston, dividends, future } = *market;
+        let expiry = contract.expiry;
+        Input::Spot.check(spot)?;
+        Input::Strike.check(contract.strike)?;
+        Input::Expiry.check(expiry)?;
+        for (input, value) in [(Input::Rate, rate), (Input::DividendYield, dividend_yield)] {
+            // Over a long life a negative one compounds beyond what a double holds.
+            input.check(value).and(input.check((value * expiry).min(0.0)))?;
         }
+        Input::Vol.check(vol)?;
+        let dynamics = match heston {
+            Some(heston) => ensure(vol == 0.0, Error::VolAndHeston)
+                .and(check_heston(heston))
+                .map(|()| Dynamics::Heston(heston))?,
+            None => Dynamics::BlackScholes { vol },
+        };
+        ensure(
+            !future || dividend_yield == 0.0 && dividends.is_empty(),
+            Error::FutureWithDividends,
+        )?;
+        let dividends = if dividends.is_empty() { dividends } else { checked(dividends, expiry)? };
         Ok(Self {
-            option: Vanilla {
-                sign: contract.option_type.sign(),
-                spot,
-                strike,
-                expiry,
-                rate,
-                dividend_yield,
-                vol,
-            },
-            american: contract.exercise == Exercise::American,
-            heston,
-            dividends: if dividends.is_empty() { dividends } else { checked(dividends, expiry)? },
+            contract: *contract,
+            carry: Carry { spot, rate, dividend_yield, dividends, future },
+            dynamics,
         })
     }
 
-    /// Whether, cash dividends apart, it may be worth more than the European.
     #[inline(always)]
-    pub fn may_exercise_early(&self) -> bool {
-        self.american & self.option.may_exercise_early()
+    pub fn of_row(row: Row<'a>) -> Result<Self, Error> {
+        let (contract, market) = row?;
+        Self::new(&contract, &market)
     }
 
-    /// The inputs of a Heston formula; zeros for a query under Black-Scholes.
+    /// The same contract and carry under Black-Scholes.
     #[inline(always)]
-    pub fn heston_inputs(&self) -> [f64; 11] {
-        self.heston.map_or([0.0; 11], |heston| HestonOption::new(self.option, heston).to_array())
-    }
-
-    /// Calls `action` on the query as the solvers take it.
-    pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
-        Dividend::scheduled(self.dividends, self.option.expiry, |dividends| {
-            action(&Claim { option: self.option, american: self.american, dividends })
-        })
+    pub fn at_vol(&self, vol: f64) -> Self {
+        Self { dynamics: Dynamics::BlackScholes { vol }, ..*self }
     }
 }
 
+#[inline(always)]
 pub(super) fn check_heston(heston: &Heston) -> Result<(), Error> {
-    ensure((0.0..=100.0).contains(&heston.variance), Error::InvalidVariance)?;
-    ensure((0.0..=1e3).contains(&heston.mean_reversion), Error::InvalidMeanReversion)?;
-    ensure((0.0..=100.0).contains(&heston.long_variance), Error::InvalidLongVariance)?;
-    ensure((0.0..=100.0).contains(&heston.vol_of_vol), Error::InvalidVolOfVol)?;
-    ensure((-1.0..=1.0).contains(&heston.correlation), Error::InvalidCorrelation)
+    Input::Variance.check(heston.variance)?;
+    Input::MeanReversion.check(heston.mean_reversion)?;
+    Input::LongVariance.check(heston.long_variance)?;
+    Input::VolOfVol.check(heston.vol_of_vol)?;
+    Input::Correlation.check(heston.correlation)
 }
 
 fn checked(dividends: &[Dividend], expiry: f64) -> Result<&[Dividend], Error> {
     ensure(dividends.len() <= MAX_DIVIDENDS, Error::TooManyDividends)?;
     let valid = |dividend: &Dividend| {
-        dividend.time.is_finite() && (0.0..=MAX_MONEY).contains(&dividend.amount)
+        dividend.time.is_finite() && Input::Spot.limits().contains(dividend.amount)
     };
     ensure(dividends.iter().all(valid), Error::InvalidDividend)?;
     Ok(if dividends.iter().any(|dividend| dividend.counts(expiry)) { dividends } else { &[] })

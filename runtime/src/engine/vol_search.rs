@@ -3,8 +3,7 @@
 //! It is a secant method kept inside a bracket, on the square root of the price above its value at
 //! zero vol. Next to the exercise boundary that excess grows like a square, and its root like a line.
 
-use crate::error::Error;
-use crate::family::Range;
+use bsnn_core::{Error, Range};
 
 /// The search ends once the vol's relative error is expected to be under this.
 const TOLERANCE: f64 = 2e-8;

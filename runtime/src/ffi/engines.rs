@@ -18,8 +18,16 @@ pub const BSNN_SOLVER_NEVER: u32 = 3;
 /// Answers queries. It never changes once made, and is safe from any number of threads.
 pub struct bsnn_engine {
     pub(super) engine: Engine,
-    /// Each model's checksum and description, kept here so that callers need not free them.
-    texts: [Option<[CString; 2]>; Family::ALL.len()],
+    /// Kept here so that callers need not free them.
+    texts: [Option<Texts>; Family::ALL.len()],
+}
+
+/// What there is to say of one model.
+struct Texts {
+    checksum: CString,
+    description: CString,
+    /// The message of each error that leaves a range of its box.
+    refusals: Vec<(Error, CString)>,
 }
 
 thread_local! {
@@ -28,10 +36,19 @@ thread_local! {
 
 fn boxed(engine: Engine) -> *mut bsnn_engine {
     let describe = |model: &Model| {
-        [model.checksum().to_owned(), model.to_json()]
-            .map(|text| CString::new(text).unwrap_or_default())
+        let text = |text: String| CString::new(text).unwrap_or_default();
+        let ranged = Error::all().filter(|error| model.problem().range_of(*error).is_some());
+        Texts {
+            checksum: text(model.checksum().into()),
+            description: text(model.to_json()),
+            refusals: ranged
+                .map(|error| (error, text(engine.explain(model.family(), error))))
+                .collect(),
+        }
     };
-    let texts = Family::ALL.map(|family| engine.model(family).map(describe));
+    let texts = crate::in_default_float_mode(|| {
+        Family::ALL.map(|family| engine.model(family).map(describe))
+    });
     Box::into_raw(Box::new(bsnn_engine { engine, texts }))
 }
 
@@ -49,6 +66,7 @@ fn with_loaded(
     match loaded {
         Ok(model) => Ok(boxed(base.engine.with_model(model))),
         Err(LoadError::Unreadable(_)) => Err(Error::ModelUnreadable),
+        Err(LoadError::NoModelFiles) => Err(Error::NoModelFiles),
         Err(_) => Err(Error::ModelRefused),
     }
 }
@@ -61,10 +79,6 @@ fn family_named(name: &CStr) -> Result<Family, Error> {
 #[cfg(feature = "shipped-models")]
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bsnn_engine_new(out: *mut *mut bsnn_engine) -> bsnn_status {
-    // A caught panic would still print. libbsnn has its own copy of Rust's runtime, so this hook
-    // silences nothing in the host.
-    static QUIET: std::sync::Once = std::sync::Once::new();
-    QUIET.call_once(|| std::panic::set_hook(Box::new(|_| {})));
     // SAFETY: by the contract in bsnn.h.
     unsafe { single(out, || Ok(boxed(Engine::new()))) }
 }
@@ -111,11 +125,8 @@ pub unsafe extern "C" fn bsnn_engine_with_shipped_model(
     unsafe {
         single(out, || {
             let (base, name) = (required(engine)?, text(family)?.to_string_lossy());
-            let model = Family::named(&name).map(Model::shipped).ok_or_else(|| {
-                let names = Family::ALL.map(Family::name).join(", ");
-                LoadError::Unreadable(std::io::Error::other(format!("the families are {names}")))
-            });
-            with_loaded(base, &format!("{name}: "), model)
+            let unknown = |why: String| LoadError::Unreadable(std::io::Error::other(why));
+            with_loaded(base, "", name.parse().map(Model::shipped).map_err(unknown))
         })
     }
 }
@@ -155,14 +166,14 @@ pub extern "C" fn bsnn_load_error() -> *const c_char {
 unsafe fn model_text(
     engine: *const bsnn_engine,
     family: *const c_char,
-    which: usize,
+    which: impl FnOnce(&Texts) -> &CStr,
     out: *mut *const c_char,
 ) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
     unsafe {
         single(out, || {
             let texts = &required(engine)?.texts[family_named(text(family)?)? as usize];
-            Ok(texts.as_ref().ok_or(Error::NoModel)?[which].as_ptr())
+            Ok(which(texts.as_ref().ok_or(Error::NoModel)?).as_ptr())
         })
     }
 }
@@ -175,7 +186,7 @@ pub unsafe extern "C" fn bsnn_model_checksum(
     out: *mut *const c_char,
 ) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { model_text(engine, family, 0, out) }
+    unsafe { model_text(engine, family, |texts| &texts.checksum, out) }
 }
 
 /// That model's certificate, box, checksum and training config, as JSON. The engine owns the string.
@@ -186,5 +197,28 @@ pub unsafe extern "C" fn bsnn_model_certificate(
     out: *mut *const c_char,
 ) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe { model_text(engine, family, 1, out) }
+    unsafe { model_text(engine, family, |texts| &texts.description, out) }
+}
+
+/// bsnn_status_text, but if the engine's policy of this family, such as "hedging" or "log_utility", refused
+/// an input, with the range that it covers. The engine owns the string.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bsnn_explain(
+    engine: *const bsnn_engine,
+    family: *const c_char,
+    status: bsnn_status,
+    out: *mut *const c_char,
+) -> bsnn_status {
+    // SAFETY: by the contract in bsnn.h. The status's own text is static.
+    unsafe {
+        model_text(
+            engine,
+            family,
+            |texts| {
+                let ranged = texts.refusals.iter().find(|(error, _)| *error as u32 == status);
+                ranged.map_or(CStr::from_ptr(super::bsnn_status_text(status)), |(_, text)| text)
+            },
+            out,
+        )
+    }
 }

@@ -3,8 +3,8 @@
 use super::pointers::{Output, array, batch, required, single};
 use super::prices::{one_row, rows};
 use super::{bsnn_engine, bsnn_market, bsnn_option, bsnn_status};
-use crate::error::{Error, ensure};
 use crate::{Calibration, Heston, MAX_QUOTES, Observed, QuoteFit, Quoted};
+use bsnn_core::{Error, ensure};
 
 /// The quotes are prices.
 pub const BSNN_QUOTES_PRICES: u32 = 1;

@@ -8,6 +8,7 @@
 )]
 
 mod engines;
+mod evaluate;
 mod hedges;
 mod heston;
 mod pointers;
@@ -18,12 +19,13 @@ use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use engines::*;
+pub use evaluate::*;
 pub use hedges::*;
 pub use heston::*;
 pub use policies::*;
 pub use prices::*;
 
-use crate::Error;
+use bsnn_core::Error;
 
 /// The result of a call or of one row: BSNN_OK, or a bsnn_error.
 pub type bsnn_status = u32;
@@ -47,8 +49,12 @@ pub extern "C" fn bsnn_version() -> *const c_char {
 /// What a status means. The string is static and never NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn bsnn_status_text(status: bsnn_status) -> *const c_char {
-    if status == BSNN_OK { c"ok" } else { Error::text_of(status).unwrap_or(c"unknown status") }
-        .as_ptr()
+    if status == BSNN_OK {
+        c"ok"
+    } else {
+        Error::from_code(status).map_or(c"unknown status", Error::text)
+    }
+    .as_ptr()
 }
 
 /// Runs `action`, turning a panic into an error.

@@ -4,7 +4,7 @@
 use std::ffi::{CStr, c_char};
 
 use super::{BSNN_OK, bsnn_status, guarded};
-use crate::error::{Error, ensure};
+use bsnn_core::{Error, ensure};
 
 /// What a failed call leaves in an output.
 pub(super) trait Output: Copy {
@@ -76,6 +76,16 @@ impl<T: Output> Outputs<T> {
         Self { count, values, statuses, first_failure: None }
     }
 
+    /// Runs `action`, and returns the status of the first bad row. If it fails, every row does.
+    #[inline(always)]
+    pub fn filled_by(mut self, action: impl FnOnce(&mut Self) -> Result<(), Error>) -> bsnn_status {
+        if let Err(error) = guarded(|| action(&mut self)) {
+            (0..self.count).for_each(|row| self.set(row, Err(error)));
+            return error as bsnn_status;
+        }
+        self.first_failure.map_or(BSNN_OK, |(_, error)| error as bsnn_status)
+    }
+
     #[inline(always)]
     pub fn set(&mut self, row: usize, result: Result<T, Error>) {
         assert!(row < self.count);
@@ -98,7 +108,39 @@ impl<T: Output> Outputs<T> {
     }
 }
 
-/// Runs a call with an output for each row. If the call as a whole fails, every row does.
+impl Output for u32 {
+    const FAILED: Self = 0;
+}
+
+/// An output with the same number of doubles for each row.
+pub(super) struct Matrix {
+    values: *mut f64,
+    rows: usize,
+    width: usize,
+}
+
+impl Matrix {
+    /// Fills it with NaN.
+    pub unsafe fn new(values: *mut f64, rows: usize, width: usize) -> Result<Self, Error> {
+        let size =
+            rows.checked_mul(width).filter(|size| *size <= isize::MAX as usize / size_of::<f64>());
+        ensure(size.ok_or(Error::InvalidArgument)? == 0 || !values.is_null(), Error::NullPointer)?;
+        let mut matrix = Self { values, rows, width };
+        (0..rows).for_each(|row| matrix.set(row, |_| f64::NAN));
+        Ok(matrix)
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, value: impl Fn(usize) -> f64) {
+        assert!(row < self.rows);
+        // SAFETY: `new` was given `rows` × `width` doubles.
+        (0..self.width).for_each(|column| unsafe {
+            self.values.add(row * self.width + column).write(value(column))
+        });
+    }
+}
+
+/// Runs a call with an output for each row.
 #[inline(always)]
 pub(super) unsafe fn batch<T: Output>(
     count: usize,
@@ -110,12 +152,8 @@ pub(super) unsafe fn batch<T: Output>(
         return Error::InvalidArgument as bsnn_status;
     }
     // SAFETY: by the module's contract.
-    let mut outputs = unsafe { Outputs::new(count, values, statuses) };
-    let result = ensure(count == 0 || !values.is_null(), Error::NullPointer)
-        .and_then(|()| guarded(|| action(&mut outputs)));
-    if let Err(error) = result {
-        (0..count).for_each(|row| outputs.set(row, Err(error)));
-        return error as bsnn_status;
-    }
-    outputs.first_failure.map_or(BSNN_OK, |(_, error)| error as bsnn_status)
+    let outputs = unsafe { Outputs::new(count, values, statuses) };
+    outputs.filled_by(|outputs| {
+        ensure(count == 0 || !values.is_null(), Error::NullPointer).and_then(|()| action(outputs))
+    })
 }

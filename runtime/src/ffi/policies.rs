@@ -3,8 +3,8 @@
 use super::pointers::{Output, array, batch, required, single};
 use super::prices::all_zero;
 use super::{bsnn_engine, bsnn_status};
-use crate::error::{Error, ensure};
 use crate::{Allocation, Investor, Utility};
+use bsnn_core::Error;
 
 /// ln x.
 pub const BSNN_UTILITY_LOG: u32 = 1;
@@ -55,18 +55,9 @@ impl bsnn_investor {
             rate,
             reserved,
         } = *self;
-        let utility = match code {
-            BSNN_UTILITY_LOG => Utility::Log,
-            BSNN_UTILITY_POWER => Utility::Power { exponent },
-            BSNN_UTILITY_EXPONENTIAL => Utility::Exponential { risk_aversion },
-            _ => return Err(Error::InvalidUtility),
-        };
+        let utility =
+            Utility::from_parts((code as usize).wrapping_sub(1), exponent, risk_aversion)?;
         all_zero(&reserved)?;
-        ensure(exponent == 0.0 || code == BSNN_UTILITY_POWER, Error::UnusedExponent)?;
-        ensure(
-            risk_aversion == 0.0 || code == BSNN_UTILITY_EXPONENTIAL,
-            Error::UnusedRiskAversion,
-        )?;
         Ok(Investor { utility, wealth, horizon, drift, vol, rate })
     }
 }

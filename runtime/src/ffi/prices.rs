@@ -2,11 +2,11 @@
 
 use super::pointers::{Output, array, batch, required, single};
 use super::{bsnn_engine, bsnn_status};
-use crate::error::{Error, ensure};
 use crate::{
     Contract, Dividend, Exercise, Greeks, Heston, MAX_DIVIDENDS, Market, Method, OptionType, Quote,
     Row,
 };
+use bsnn_core::{Error, ensure};
 
 /// The right to buy at the strike.
 pub const BSNN_CALL: u32 = 1;
@@ -47,7 +47,7 @@ pub struct bsnn_market {
     pub spot: f64,
     /// The interest rate.
     pub rate: f64,
-    /// The dividend yield. For an option on a future, set it to the rate.
+    /// The dividend yield.
     pub dividend_yield: f64,
     /// The Black-Scholes volatility. Must be zero if heston is given.
     pub vol: f64,
@@ -58,7 +58,10 @@ pub struct bsnn_market {
     /// How many there are: at most 1,000.
     pub dividend_count: usize,
     /// Must be zero.
-    pub reserved: [u64; 3],
+    pub reserved: [u64; 2],
+    /// 1 if the underlying is a future, whose price is spot; else 0. It then has no yield and no
+    /// dividends, and rho holds that price fixed.
+    pub future: u64,
 }
 
 /// A price and its plain derivatives per unit, each with every other input held fixed.
@@ -106,12 +109,17 @@ impl From<Quote> for bsnn_quote {
     #[inline(always)]
     fn from(Quote { greeks, method }: Quote) -> Self {
         let Greeks { price, delta, gamma, vega, theta, rho, dividend_rho } = greeks;
-        let method = match method {
-            Method::Exact => BSNN_METHOD_EXACT,
-            Method::Network => BSNN_METHOD_NETWORK,
-            Method::Solver => BSNN_METHOD_SOLVER,
-        };
+        let method = method_code(method);
         Self { price, delta, gamma, vega, theta, rho, dividend_rho, method, reserved: 0 }
+    }
+}
+
+#[inline(always)]
+pub(super) fn method_code(method: Method) -> u32 {
+    match method {
+        Method::Exact => BSNN_METHOD_EXACT,
+        Method::Network => BSNN_METHOD_NETWORK,
+        Method::Solver => BSNN_METHOD_SOLVER,
     }
 }
 
@@ -142,10 +150,11 @@ pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> R
     // SAFETY: by the contract in bsnn.h.
     let (heston, dividends) =
         unsafe { (required(market.heston).ok(), array(market.dividends, market.dividend_count)?) };
-    let bsnn_market { spot, rate, dividend_yield, vol, .. } = *market;
+    let bsnn_market { spot, rate, dividend_yield, vol, future, .. } = *market;
+    ensure(future <= 1, Error::InvalidFuture)?;
     Ok((
         Contract { option_type, exercise, strike: option.strike, expiry: option.expiry },
-        Market { spot, rate, dividend_yield, vol, heston, dividends },
+        Market { spot, rate, dividend_yield, vol, heston, dividends, future: future == 1 },
     ))
 }
 

@@ -2,6 +2,7 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
+use std::sync::LazyLock;
 
 use bsnn::{Engine, Family, Instructions, Investor, Model, OptionType, Utility};
 use proptest::prelude::*;
@@ -44,11 +45,18 @@ fn mixed_book() -> impl Strategy<Value = Vec<Case>> {
     prop::collection::vec(row, 0..90)
 }
 
+static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(engines);
+
 fn engines() -> Vec<Engine> {
     let with_european = ENGINE.with_model(Model::shipped(Family::European));
+    let on_graphs = Family::ALL.into_iter().fold(ENGINE.clone(), |engine, family| {
+        engine.with_model(Model::shipped(family).on_its_graph().unwrap())
+    });
     Instructions::available()
         .into_iter()
-        .flat_map(|set| [&*ENGINE, &with_european].map(|engine| engine.with_instructions(set)))
+        .flat_map(|set| {
+            [&*ENGINE, &with_european, &on_graphs].map(|engine| engine.with_instructions(set))
+        })
         .collect()
 }
 
@@ -58,7 +66,7 @@ proptest! {
     #[test]
     fn a_row_has_the_same_bits_alone_and_in_any_batch(cases in mixed_book()) {
         let book: Vec<_> = cases.iter().map(Case::row).collect();
-        for engine in engines() {
+        for engine in ENGINES.iter() {
             let (prices, quotes) = (engine.price_batch(&book), engine.greeks_batch(&book));
             let priced: Vec<_> = book.iter().zip(&prices).map(|(&(contract, market), price)| (contract, market, price.unwrap_or(1.0))).collect();
             let vols = engine.implied_vol_batch(&priced);
@@ -99,7 +107,7 @@ fn the_exact_and_network_routes_allocate_nothing() {
         vol: 0.3,
         rate: 0.01,
     };
-    for engine in engines() {
+    for engine in ENGINES.iter() {
         let before = ALLOCATIONS.get();
         for (contract, market) in &book {
             assert!(
@@ -121,4 +129,16 @@ fn the_exact_and_network_routes_allocate_nothing() {
     let before = ALLOCATIONS.get();
     assert_eq!(ENGINE.price_batch(&book).len(), book.len());
     assert!(ALLOCATIONS.get() > before, "the counter must see the batch's own vector");
+}
+
+proptest! {
+    #![proptest_config(seeded(5_000))]
+
+    #[test]
+    fn instruction_sets_agree_to_a_millionth(case in prop_oneof![in_box(), in_heston_box()]) {
+        for set in Instructions::available() {
+            let price = case.quote(&ENGINE.with_instructions(set)).unwrap().greeks.price;
+            prop_assert!((price - case.price()).abs() <= 1e-6 * case.size(), "{price} on {set}");
+        }
+    }
 }

@@ -105,3 +105,49 @@ fn a_bad_quote_is_left_out_and_a_zero_weight_is_only_reported() {
     assert!(fit.quotes[5].unwrap().model_vol < 0.3);
     assert_eq!(ENGINE.calibrate(&[Ok(quotes[3])], None).unwrap_err(), Error::NoQuotes);
 }
+
+#[test]
+fn no_nearby_parameters_have_a_smaller_error_in_vol() {
+    // A smile that Heston cannot fit, so that errors in price and in vol pull apart.
+    let mut quotes = chain(TYPICAL, Exercise::European, &EXPIRIES);
+    for quote in &mut quotes {
+        let distance = (quote.contract.strike / 100.0).ln() / quote.contract.expiry.sqrt();
+        quote.quoted = Quoted::Vol(
+            0.25 + 0.5 * distance.abs() - 0.1 * distance
+                + 0.03 * (9.0 * quote.contract.expiry).sin(),
+        );
+    }
+    let (engine, chain) = (
+        ENGINE.with_solver_use(SolverUse::Always),
+        quotes.iter().copied().map(Ok).collect::<Vec<_>>(),
+    );
+    let fit = engine.calibrate(&chain, None).unwrap();
+    let rms = |heston: Heston| {
+        let square = |(quote, fit): (&Observed<'_>, &Result<bsnn::QuoteFit, Error>)| {
+            let price = engine
+                .price(&quote.contract, &Market { heston: Some(&heston), ..quote.market })
+                .unwrap();
+            (engine.implied_vol(&quote.contract, &quote.market, price).unwrap()
+                - fit.unwrap().market_vol)
+                .powi(2)
+        };
+        (quotes.iter().zip(&fit.quotes).map(square).sum::<f64>() / quotes.len() as f64).sqrt()
+    };
+    assert!(
+        fit.converged
+            && fit.rms_vol_error > 5e-3
+            && (rms(fit.heston) / fit.rms_vol_error - 1.0).abs() < 1e-9,
+        "{fit:?}"
+    );
+    for (parameter, factor) in
+        (0..5).filter(|&k| !fit.undetermined[k]).flat_map(|k| [(k, 0.98), (k, 1.02)])
+    {
+        let mut moved = fit.heston.to_array();
+        moved[parameter] *= factor;
+        assert!(
+            rms(Heston::from_array(moved)) > fit.rms_vol_error * (1.0 - 1e-5),
+            "{moved:?} beats {:?}",
+            fit.heston
+        );
+    }
+}

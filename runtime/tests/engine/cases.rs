@@ -31,6 +31,7 @@ pub struct Case {
     pub vol: f64,
     pub heston: Option<Heston>,
     pub dividends: Vec<Dividend>,
+    pub future: bool,
 }
 
 impl Case {
@@ -50,6 +51,7 @@ impl Case {
             vol,
             heston: None,
             dividends: Vec::new(),
+            future: false,
         }
     }
 
@@ -82,6 +84,7 @@ impl Case {
                 vol,
                 heston: self.heston.as_ref(),
                 dividends: &self.dividends,
+                future: self.future,
             },
         )
     }

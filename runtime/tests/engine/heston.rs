@@ -159,7 +159,13 @@ fn greeks_and_sensitivities_are_the_derivatives_of_the_price() {
 fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european() {
     let methods = |expiry, spot| {
         let case = american(Put, [spot, 100.0, expiry, 1e-7, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
-        assert!(case.price() >= case.european().price(), "{case:?}");
+        // The European by the American's own kind of method, since a network's has an error of its own.
+        let on_network = case.quote(&ENGINE).unwrap().method == Method::Network;
+        assert!(
+            case.price()
+                >= if on_network { case.european().price() } else { solved(&case.european()) },
+            "{case:?}"
+        );
         [case.european(), case].map(|case| case.quote(&ENGINE).unwrap().method)
     };
     for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
@@ -174,6 +180,13 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
         case.quote(&ENGINE).unwrap().method
     });
     assert_eq!(methods, [Method::Solver, Method::Network]);
+}
+
+#[test]
+fn a_price_from_the_solver_owes_nothing_to_a_network() {
+    let case = american(Put, [100.0, 100.0, 1.45, 1e-7, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
+    assert_eq!(case.quote(&ENGINE), case.quote(&ENGINE.with_solver_use(SolverUse::Always)));
+    assert!((case.price() - 12.289827).abs() < 5e-4, "{}", case.price());
 }
 
 #[test]
@@ -215,14 +228,6 @@ proptest! {
         let wings = case.with(|case| case.strike -= wing).price() + case.with(|case| case.strike += wing).price();
         prop_assert!(wings - 2.0 * greeks.price >= -2e-5 * case.size());
         prop_assert!(case.with(|case| case.expiry = (1.2 * case.expiry).min(3.0)).price() >= greeks.price - 5e-5 * case.size());
-    }
-
-    #[test]
-    fn the_quick_test_of_the_box_agrees_with_the_full_one(place in prop::array::uniform10(0.0..1.0f64), stretch in 0.5..3.0f64) {
-        let bsnn::family::Problem::HestonEuropean(domain) = *ENGINE.model(Family::HestonEuropean).unwrap().problem() else { panic!() };
-        let mut option = domain.option_at(place);
-        option.terms.spot = 100.0 * (option.terms.spot / 100.0).powf(stretch);
-        prop_assert_eq!(domain.admits(&option), domain.contains(&option));
     }
 
     #[test]

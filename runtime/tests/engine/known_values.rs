@@ -1,7 +1,7 @@
 //! Values known from limits, from other libraries and from papers.
 
 use bsnn::OptionType::{Call, Put};
-use bsnn::{Engine, Error, Family, Greeks, Method, Model, SolverUse};
+use bsnn::{Engine, Error, Family, Method, Model, SolverUse};
 use proptest::prelude::*;
 
 use crate::cases::*;
@@ -137,6 +137,33 @@ fn a_dividend_counts_from_just_after_now_up_to_expiry() {
 }
 
 #[test]
+fn a_dividend_that_is_as_good_as_paid_leaves_the_greeks_of_what_remains() {
+    let call = Case::american(Call, [100.0, 100.0, 0.25, 0.045, 0.0, 0.25]);
+    let heston = Some(bsnn::Heston::from_array([0.0625, 1.0, 0.0625, 0.0, 0.0]));
+    for time in [5e-324, 8.7e-19, 1e-13, 1e-11, 1e-9, 1e-7] {
+        let case = call.clone().paying(&[(time, 1.0)]);
+        for (case, tolerance) in [
+            (Case { vol: 0.0, heston, ..case.clone() }, 3e-3),
+            (case.european(), 1e-3),
+            (case, 1e-3),
+        ] {
+            let greeks = case.greeks();
+            assert!(
+                (greeks.gamma / 0.03215 - 1.0).abs() < tolerance
+                    && (greeks.theta / -12.20 - 1.0).abs() < tolerance,
+                "{greeks:?} for {case:?}"
+            );
+        }
+    }
+    assert_price(
+        &call.with(|case| case.strike = 70.0).paying(&[(8.7e-19, 1.0)]),
+        30.0,
+        0.0,
+        Method::Solver,
+    );
+}
+
+#[test]
 fn the_solver_can_be_forced_or_forbidden() {
     let inside = Case::american(Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
     let method = |case: &Case, setting| {
@@ -161,51 +188,6 @@ fn the_european_network_answers_only_when_loaded_and_inside_its_box() {
     assert_eq!(learned.method, Method::Network);
     assert!((learned.greeks.price - 2.758443856).abs() < 2e-4);
     assert_eq!(case.with(|case| case.expiry = 6.0).quote(&engine).unwrap().method, Method::Exact);
-}
-
-/// Each Greek by repricing, with bumps of a share `step` of each input's natural scale.
-fn bumped(case: &Case, engine: &Engine, step: f64) -> Greeks {
-    let price = |change: &dyn Fn(&mut Case)| case.with(change).quote(engine).unwrap().greeks.price;
-    let slope = |size: f64, change: &dyn Fn(&mut Case, f64)| {
-        (price(&|case| change(case, size)) - price(&|case| change(case, -size))) / (2.0 * size)
-    };
-    let (move_size, here) = (step * case.spot * case.vol, price(&|_| {}));
-    Greeks {
-        price: here,
-        delta: slope(move_size, &|case, by| case.spot += by),
-        gamma: (price(&|case| case.spot += move_size) + price(&|case| case.spot -= move_size)
-            - 2.0 * here)
-            / (move_size * move_size),
-        vega: slope(step * case.vol, &|case, by| case.vol += by),
-        theta: slope(step * 0.1, &|case, by| {
-            case.expiry -= by;
-            case.dividends.iter_mut().for_each(|dividend| dividend.time -= by);
-        }),
-        rho: slope(step * 0.1, &|case, by| case.rate += by),
-        dividend_rho: slope(step * 0.1, &|case, by| case.dividend_yield += by),
-    }
-}
-
-#[test]
-fn greeks_are_the_derivatives_of_the_price_on_every_route() {
-    for option_type in [Call, Put] {
-        let case = Case::american(option_type, [1.0, 1.05, 1.5, 0.05, 0.03, 0.3]);
-        let paying = case.clone().paying(&[(0.4, 0.03), (1.2, 0.03)]);
-        let certain = case.european().with(|case| case.strike = 0.0);
-        for setting in [SolverUse::WhenNeeded, SolverUse::Always] {
-            let engine = ENGINE.with_solver_use(setting);
-            for case in [&case, &case.european(), &paying, &paying.european(), &certain] {
-                let (analytic, repriced) =
-                    (case.quote(&engine).unwrap().greeks, bumped(case, &engine, 0.04));
-                let close = analytic
-                    .to_array()
-                    .into_iter()
-                    .zip(repriced.to_array())
-                    .all(|(a, b)| (a - b).abs() < 3e-3);
-                assert!(close, "{analytic:?}, repriced {repriced:?}, for {case:?}");
-            }
-        }
-    }
 }
 
 proptest! {

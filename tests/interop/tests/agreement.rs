@@ -4,7 +4,7 @@
 use bsnn::{Family, Instructions, Model};
 use interop::{OnnxRuntime, Peer, Tract, columns};
 use rand::RngExt;
-use trainer::graph::{Graph, column, to_vec};
+use trainer::graph::{OnBurn, column, to_vec};
 use trainer::random::{Purpose, stream};
 use trainer::weights::Layout;
 
@@ -24,10 +24,8 @@ impl Peer for Burn<'_> {
             .flat_map(|layer| layer.weights.iter().chain(&layer.bias))
             .map(|&weight| f64::from(weight))
             .collect();
-        let layout = Layout::new(problem.network_shape(), &hidden, &self.0.weights().frozen);
-        let graph = Graph::record(columns.len(), layout.depth(), |inputs, network| {
-            problem.standalone(inputs, &network)
-        });
+        let layout = Layout::new(problem.family().shape(), &hidden, &self.0.weights().frozen);
+        let graph = problem.graph(layout.depth());
         let inputs: Vec<_> = columns.iter().map(|values| column(values.iter().copied())).collect();
         Ok(graph.run(&inputs, &layout.tensors(&flat), None).into_iter().map(to_vec).collect())
     }
@@ -36,7 +34,8 @@ impl Peer for Burn<'_> {
 /// Rows inside the box, but for every tenth, which has one input far outside it.
 fn rows(model: &Model, count: usize) -> Vec<Vec<f64>> {
     let rng = &mut stream(1, Purpose::Report, 0);
-    let mut rows: Vec<_> = (0..count).map(|_| model.problem().inputs_at(|| rng.random())).collect();
+    let mut rows: Vec<_> =
+        (0..count).map(|_| model.problem().inputs_at(&mut || rng.random())).collect();
     for (index, row) in rows.iter_mut().skip(9).step_by(10).enumerate() {
         let input = index % row.len();
         row[input] = if index % 3 == 0 { f64::NAN } else { -1e300 };

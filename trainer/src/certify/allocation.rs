@@ -5,7 +5,16 @@ use bsnn::family::allocation::{Allocation, Investor, UtilityKind};
 use bsnn::{Engine, Model, Utility};
 
 use super::merton::optimal_fraction;
-use super::{Audit, Effort, Figures};
+use super::{Audit, Effort, Figures, run};
+use crate::families::Judge;
+use crate::report;
+
+/// For portfolio policies.
+pub(crate) const JUDGE: Judge = Judge {
+    measures: |_| (vec!["fraction"], &[]),
+    certify: |model, _, seed| run(model, seed, &AllocationAudit::new(model)),
+    figures: |model, _| report::allocation::figures(&AllocationAudit::new(model)),
+};
 
 /// A policy as served, beside the optimum.
 pub struct AllocationAudit {
@@ -15,9 +24,12 @@ pub struct AllocationAudit {
 }
 
 impl AllocationAudit {
-    /// For a model of this problem.
-    pub fn new(model: &Model, problem: Allocation) -> Self {
-        Self { problem, engine: Engine::without_models().with_model(model.clone()) }
+    /// For a portfolio policy.
+    pub fn new(model: &Model) -> Self {
+        Self {
+            problem: *model.problem().domain(),
+            engine: Engine::without_models().with_model(model.clone()),
+        }
     }
 
     /// The fraction that the engine serves.
@@ -60,6 +72,6 @@ impl Audit<5> for AllocationAudit {
 
     fn measure(&self, point: [f64; 5]) -> Result<Vec<Figures>> {
         let investor = self.problem.investor_at(point);
-        Ok(vec![vec![(self.learned(&investor)? - self.optimal(&investor)).abs()]])
+        Ok(vec![vec![Some((self.learned(&investor)? - self.optimal(&investor)).abs())]])
     }
 }

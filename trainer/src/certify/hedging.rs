@@ -7,8 +7,10 @@ use bsnn::{Engine, Hedger, Model, OptionType};
 use rayon::prelude::*;
 
 use super::optimum::{Bands, Lattice};
-use super::{Audit, Effort, Figures};
+use super::{Audit, Effort, Figures, Measures, run};
+use crate::families::Judge;
 use crate::random::{Purpose, normal, stream};
+use crate::report;
 
 /// Nodes to one period's deviation. The lattice's error nearly cancels between a band and the optimum.
 const RESOLUTION: f64 = 3.0;
@@ -27,13 +29,20 @@ fn is_solved(domain: &HedgingBox) -> bool {
 }
 
 /// The names of a policy's errors and violations.
-pub fn measures(domain: &HedgingBox) -> (Vec<&'static str>, &'static [&'static str]) {
+fn measures(domain: &HedgingBox) -> Measures {
     if is_solved(domain) {
         (vec!["excess"], &["worse_than_delta", "worse_than_whalley_wilmott"])
     } else {
         (vec!["friction_ratio", "friction_ratio_bound"], &[])
     }
 }
+
+/// For hedging policies.
+pub(crate) const JUDGE: Judge = Judge {
+    measures: |problem| measures(problem.domain()),
+    certify: |model, config, seed| run(model, seed, &HedgingAudit::new(model, config.contract)),
+    figures: |model, config| report::hedging::figures(&HedgingAudit::new(model, config.contract)),
+};
 
 /// A policy as served, beside its rivals.
 pub struct HedgingAudit {
@@ -63,9 +72,13 @@ impl Trial {
 }
 
 impl HedgingAudit {
-    /// For a model with this box.
-    pub fn new(model: &Model, domain: HedgingBox, contract: Option<Exposure<f64>>) -> Self {
-        Self { domain, contract, engine: Engine::without_models().with_model(model.clone()) }
+    /// For a hedging policy.
+    pub fn new(model: &Model, contract: Option<Exposure<f64>>) -> Self {
+        Self {
+            domain: *model.problem().domain(),
+            contract,
+            engine: Engine::without_models().with_model(model.clone()),
+        }
     }
 
     /// The exact frictions of the optimum, the policy, delta hedging and Whalley and Wilmott's band,
@@ -173,7 +186,7 @@ impl HedgingAudit {
             let [best, learned, delta, whalley_wilmott] =
                 [0, 1, 2, 3].map(|strategy| frictions[strategy][node][kind]);
             [learned - best, learned - delta, learned - whalley_wilmott]
-                .map(|gap| (gap / best).max(0.0))
+                .map(|gap| Some((gap / best).max(0.0)))
                 .to_vec()
         };
         if self.contract.is_some() {
@@ -196,7 +209,7 @@ impl HedgingAudit {
             against(&trials[Strategy::Delta as usize])
                 .max(against(&trials[Strategy::WhalleyWilmott as usize]))
         };
-        Ok(vec![vec![ratio(0.0), ratio(3.0)]])
+        Ok(vec![vec![Some(ratio(0.0)), Some(ratio(3.0))]])
     }
 }
 

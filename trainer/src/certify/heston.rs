@@ -2,14 +2,23 @@
 
 use anyhow::Result;
 use bsnn::family::heston::HestonBox;
-use bsnn::number::Vanilla;
+use bsnn::option::Vanilla;
 use bsnn::{Exercise, Model};
 
-use super::surface::{Priced, Pricers};
-use super::{Audit, Effort, Figures};
+use super::surface::{Priced, Pricers, measures};
+use super::{Audit, Effort, Figures, run};
+use crate::families::Judge;
+use crate::report;
 
 /// One solve on the grid gives an American at this many spots.
 const SPOTS: usize = 20;
+
+/// For surfaces under Heston.
+pub(crate) const JUDGE: Judge = Judge {
+    measures: measures,
+    certify: |model, _, seed| run(model, seed, &HestonAudit::new(model)),
+    figures: |model, _| report::surface::heston(&HestonAudit::new(model)),
+};
 
 /// A Heston surface as served, beside its reference.
 pub struct HestonAudit {
@@ -20,9 +29,9 @@ pub struct HestonAudit {
 }
 
 impl HestonAudit {
-    /// For a model with this box.
-    pub fn new(model: &Model, domain: HestonBox) -> Self {
-        Self { domain, pricers: Pricers::new(model) }
+    /// For a surface under Heston.
+    pub fn new(model: &Model) -> Self {
+        Self { domain: *model.problem().domain(), pricers: Pricers::new(model) }
     }
 
     /// The option at a point of the unit cube.

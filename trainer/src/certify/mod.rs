@@ -10,19 +10,20 @@ pub mod surface;
 
 use anyhow::{Result, bail, ensure};
 use bsnn::Model;
-use bsnn::family::Problem;
-use bsnn::family::hedging::Exposure;
 use bsnn::model::{Certificate, Errors};
 use rand::RngExt;
 use rayon::prelude::*;
 
+use crate::config::Config;
+use crate::families::recipe;
 use crate::random::{Purpose, Random, cube_point, normal, stream};
 
 /// A box in which the network answers as rarely as once in this many draws has no use for one.
 const MAX_DRAWS: usize = 1_000;
 
-/// At one point, the size of each error and then of each violation, in the order of [`measures`].
-type Figures = Vec<f64>;
+/// At one point, the size of each error and then of each violation, in the order of their names. One that
+/// cannot be measured there is `None`, and is not counted.
+type Figures = Vec<Option<f64>>;
 
 /// How hard an audit looks.
 #[derive(Clone, Copy)]
@@ -50,32 +51,13 @@ trait Audit<const N: usize>: Sync {
     fn measure(&self, place: [f64; N]) -> Result<Vec<Figures>>;
 }
 
-/// The names of the errors and of the violations in a family's certificate.
-pub fn measures(problem: &Problem) -> (Vec<&'static str>, &'static [&'static str]) {
-    match problem {
-        Problem::Allocation(_) => (vec!["fraction"], &[]),
-        Problem::Hedging(domain) => hedging::measures(domain),
-        _ => (surface::errors(problem.family()), &surface::VIOLATIONS),
-    }
-}
+/// The names of the errors and of the violations in a certificate.
+pub(crate) type Measures = (Vec<&'static str>, &'static [&'static str]);
 
-/// Measures a model: over its box, or from the one `contract` that a hedging policy was trained for.
+/// Measures a model: over its box, or from the one contract that its config trained a hedging policy for.
 /// The seed decides the points.
-pub fn certify(model: &Model, contract: Option<Exposure<f64>>, seed: u64) -> Result<Certificate> {
-    match *model.problem() {
-        Problem::European(domain) | Problem::American(domain) => {
-            run(model, seed, &surface::SurfaceAudit(surface::Pricers::new(model), domain))
-        }
-        Problem::HestonEuropean(domain) | Problem::HestonAmerican(domain) => {
-            run(model, seed, &heston::HestonAudit::new(model, domain))
-        }
-        Problem::Allocation(problem) => {
-            run(model, seed, &allocation::AllocationAudit::new(model, problem))
-        }
-        Problem::Hedging(domain) => {
-            run(model, seed, &hedging::HedgingAudit::new(model, domain, contract))
-        }
-    }
+pub fn certify(model: &Model, config: &Config, seed: u64) -> Result<Certificate> {
+    (recipe(model.family()).judge.certify)(model, config, seed)
 }
 
 struct Sample<const N: usize> {
@@ -87,14 +69,14 @@ impl<const N: usize> Sample<N> {
     fn at(audit: &impl Audit<N>, place: [f64; N]) -> Result<Self> {
         let points = audit.measure(place)?;
         ensure!(
-            points.iter().flatten().all(|figure| figure.is_finite()),
+            points.iter().flatten().flatten().all(|figure| figure.is_finite()),
             "the model or its reference is not finite at {place:?}, in shares of the box"
         );
         Ok(Self { place, points })
     }
 
     fn worst(&self, measure: usize) -> f64 {
-        self.points.iter().map(|figures| figures[measure]).fold(0.0, f64::max)
+        self.points.iter().filter_map(|figures| figures[measure]).fold(0.0, f64::max)
     }
 }
 
@@ -107,11 +89,12 @@ fn run<const N: usize>(model: &Model, seed: u64, audit: &impl Audit<N>) -> Resul
     let count: usize = samples.iter().map(|sample| sample.points.len()).sum();
     let mut certificate = Certificate {
         reference: audit.reference().into(),
-        points: effort.paths.unwrap_or(count),
+        points: effort.paths.unwrap_or(effort.draws),
+        comparisons: effort.paths.unwrap_or(count),
         ..Certificate::default()
     };
 
-    let (errors, violations) = measures(model.problem());
+    let (errors, violations) = (recipe(model.family()).judge.measures)(model.problem());
     for (measure, name) in errors.iter().chain(violations).enumerate() {
         samples.sort_by_cached_key(|sample| std::cmp::Reverse(sample.worst(measure).to_bits()));
         let climbs = samples[..effort.climbs * if measure == 0 { effort.emphasis } else { 1 }]
@@ -129,8 +112,10 @@ fn run<const N: usize>(model: &Model, seed: u64, audit: &impl Audit<N>) -> Resul
         let mut all: Vec<_> = samples
             .iter()
             .flat_map(|sample| &sample.points)
-            .map(|figures| figures[measure])
+            .filter_map(|figures| figures[measure])
             .collect();
+        // A tolerance on a measure that was never taken then fails.
+        let count @ 1.. = all.len() else { continue };
         all.sort_by(f64::total_cmp);
         let mean = |power| all.iter().map(|error| error.powi(power)).sum::<f64>() / count as f64;
         certificate.errors.insert(

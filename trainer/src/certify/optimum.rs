@@ -8,7 +8,8 @@
 use anyhow::Result;
 use bsnn::backtest::dates;
 use bsnn::family::hedging::ScaledExposure;
-use bsnn::number::{Real, ScaledPut, normal_density};
+use bsnn::number::{Real, normal_density};
+use bsnn::option::ScaledPut;
 
 /// A period's move is cut off at this many deviations.
 const MOVE_REACH: f64 = 7.0;

@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result};
 use bsnn::family::surface::SurfaceBox;
-use bsnn::number::Vanilla;
-use bsnn::{
-    Contract, Engine, Exercise, Family, Greeks, Heston, Market, Method, Model, OptionType,
-    SolverUse,
-};
+use bsnn::family::{Problem, Role};
+use bsnn::model::Serving;
+use bsnn::option::Vanilla;
+use bsnn::{Contract, Engine, Exercise, Greeks, Heston, Market, Method, Model, OptionType};
 
-use super::{Audit, Effort, Figures};
+use super::{Audit, Effort, Figures, Measures, run};
+use crate::families::Judge;
+use crate::report;
 
 /// How far the spot strays from the strike, in deviations.
 const DEVIATIONS: f64 = 5.0;
@@ -19,11 +20,22 @@ const LEG: f64 = 0.02;
 const GRID_DOUBT: f64 = 1.5e-4;
 
 /// The no-arbitrage conditions. The first three are prices, as shares of max(spot, strike).
-pub const VIOLATIONS: [&str; 4] = ["spread", "butterfly", "calendar", "negative_gamma"];
+const VIOLATIONS: [&str; 4] = ["spread", "butterfly", "calendar", "negative_gamma"];
 
-/// The names of a surface's errors.
-pub fn errors(family: Family) -> Vec<&'static str> {
-    Greeks::NAMES.into_iter().chain((family == Family::American).then_some("boundary")).collect()
+/// For surfaces under Black-Scholes.
+pub(crate) const JUDGE: Judge = Judge {
+    measures: measures,
+    certify: |model, _, seed| {
+        run(model, seed, &SurfaceAudit(Pricers::new(model), *model.problem().domain()))
+    },
+    figures: |model, _| {
+        report::surface::black_scholes(&Pricers::new(model), model.problem().domain())
+    },
+};
+
+pub(super) fn measures(problem: &Problem) -> Measures {
+    let has_boundary = problem.family().role() == Role::Surface { american: true, heston: false };
+    (Greeks::NAMES.into_iter().chain(has_boundary.then_some("boundary")).collect(), &VIOLATIONS)
 }
 
 /// What each Greek's error is multiplied by, to compare across contracts.
@@ -54,6 +66,10 @@ pub struct Pricers {
     /// The style of the options that it prices.
     pub exercise: Exercise,
     network: Engine,
+    /// The network, before its Greeks are moved within their bounds.
+    unbounded: Engine,
+    /// The network, and the solvers where it does not answer.
+    served: Engine,
     solver: Engine,
 }
 
@@ -61,14 +77,19 @@ impl Pricers {
     /// For a model of a price surface.
     pub fn new(model: &Model) -> Self {
         let solver = Engine::without_models();
-        let exercise = if matches!(model.family(), Family::American | Family::HestonAmerican) {
+        let exercise = if matches!(model.family().role(), Role::Surface { american: true, .. }) {
             Exercise::American
         } else {
             Exercise::European
         };
+        let served = solver.with_model(model.clone());
+        let unbounded =
+            model.served_by(Serving::Unbounded).expect("the trainer's graphs can be run");
         Self {
             exercise,
-            network: solver.with_model(model.clone()).with_solver_use(SolverUse::Never),
+            network: served.without_solvers(),
+            unbounded: solver.with_model(unbounded),
+            served,
             solver,
         }
     }
@@ -82,7 +103,7 @@ impl Pricers {
         );
         (
             Contract { option_type, exercise: self.exercise, strike, expiry },
-            Market { spot, rate, dividend_yield, vol, heston, dividends: &[] },
+            Market { spot, rate, dividend_yield, vol, heston, ..Market::default() },
         )
     }
 
@@ -145,8 +166,9 @@ impl Pricers {
         let figures = |((option, learned), solved): ((Priced, Greeks), Greeks)| {
             let errors =
                 learned.to_array().into_iter().zip(solved.to_array()).zip(scales(&option.terms));
-            let mut figures: Figures =
-                errors.map(|((learned, solved), scale)| (learned - solved).abs() * scale).collect();
+            let mut figures: Figures = errors
+                .map(|((learned, solved), scale)| Some((learned - solved).abs() * scale))
+                .collect();
             if self.exercise == Exercise::American && option.heston.is_none() {
                 figures.push(self.boundary_error(&option)?);
             }
@@ -156,47 +178,49 @@ impl Pricers {
         served.into_iter().zip(solved).map(figures).collect()
     }
 
-    /// How far the served exercise boundary is off, as a share of the larger of it and the strike.
-    fn boundary_error(&self, option: &Priced) -> Result<f64> {
+    /// How far the served exercise boundary is off, as a share of the larger of it and the strike,
+    /// where it is the network that gives one.
+    fn boundary_error(&self, option: &Priced) -> Result<Option<f64>> {
         let (contract, market) = self.query(option);
         let served = match self.network.exercise_boundary(&contract, &market) {
-            Err(bsnn::Error::SolverForbidden) => return Ok(0.0),
+            Err(bsnn::Error::SolverForbidden) => return Ok(None),
             served => served?,
         };
         let as_put = |boundary: f64| (boundary / option.terms.strike).powf(-option.terms.sign);
-        Ok((as_put(served) - as_put(self.solver.exercise_boundary(&contract, &market)?)).abs())
+        Ok(Some(
+            (as_put(served) - as_put(self.solver.exercise_boundary(&contract, &market)?)).abs(),
+        ))
     }
 
-    fn violations(&self, priced: &Priced, greeks: &Greeks) -> Result<[f64; 4]> {
+    /// A leg that falls outside the box is priced as a user would get it, so arbitrage across an edge counts.
+    fn violations(&self, priced: &Priced, greeks: &Greeks) -> Result<[Option<f64>; 4]> {
         let (option, american) = (&priced.terms, self.exercise == Exercise::American);
         let price = |terms| {
-            self.learned(&Priced { terms, ..*priced })
-                .map(|greeks| greeks.map(|greeks| greeks.price))
+            let leg = Priced { terms, ..*priced };
+            let (contract, market) = self.query(&leg);
+            self.served.price(&contract, &market).with_context(|| format!("no price at {leg:?}"))
         };
         let wing = option.strike * (LEG * option.deviation()).min(0.5);
         // Moving the strike by sign × wing makes the option cheaper.
         let cheaper = price(Vanilla { strike: option.strike + option.sign * wing, ..*option })?;
         let dearer = price(Vanilla { strike: option.strike - option.sign * wing, ..*option })?;
-        let (spread, butterfly) = cheaper.zip(dearer).map_or((0.0, 0.0), |(cheaper, dearer)| {
-            let discount = (-option.rate * option.expiry).exp();
-            let most = 2.0 * wing * if american { discount.max(1.0) } else { discount };
-            ((cheaper - dearer).max(dearer - cheaper - most), 2.0 * greeks.price - cheaper - dearer)
-        });
+        let discount = (-option.rate * option.expiry).exp();
+        let most = 2.0 * wing * if american { discount.max(1.0) } else { discount };
+        let (spread, butterfly) = (
+            (cheaper - dearer).max(dearer - cheaper - most),
+            2.0 * greeks.price - cheaper - dearer,
+        );
         // A European gains with time only at a fixed share of the forward, and before its yield.
         let earlier = LEG * option.expiry;
         let carry = if american { 0.0 } else { earlier };
         let strike = option.strike * ((option.dividend_yield - option.rate) * carry).exp();
         let shorter = price(Vanilla { expiry: option.expiry - earlier, strike, ..*option })?;
-        let calendar = shorter
-            .map_or(0.0, |shorter| shorter * (-option.dividend_yield * carry).exp() - greeks.price);
+        let calendar = shorter * (-option.dividend_yield * carry).exp() - greeks.price;
+        let (contract, market) = self.query(priced);
+        let gamma = self.unbounded.greeks(&contract, &market)?.greeks.gamma;
         let [per_size, _, per_gamma, ..] = scales(option);
-        Ok([
-            spread * per_size,
-            butterfly * per_size,
-            calendar * per_size,
-            -greeks.gamma * per_gamma,
-        ]
-        .map(|excess| excess.max(0.0) + 0.0))
+        Ok([spread * per_size, butterfly * per_size, calendar * per_size, -gamma * per_gamma]
+            .map(|excess| Some(excess.max(0.0) + 0.0)))
     }
 }
 

@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bsnn::family::hedging::Exposure;
-use bsnn::family::{MAX_DEPTH, MAX_WIDTH, Problem};
+use bsnn::family::{MAX_DEPTH, MAX_WIDTH, Problem, Role};
 use bsnn::{Family, Model};
 use serde::Deserialize;
 use toml::Table;
 
+use crate::families::recipe;
+use crate::optimiser::Schedule;
 use crate::weights::Layout;
 use contract::Contract;
 use tolerance::Tolerance;
@@ -22,8 +24,6 @@ const MAX_STEPS: usize = 10_000_000;
 const MAX_POINTS: usize = 1_000_000;
 /// A Jacobian holds points × weights doubles: 8 GB at this limit.
 const MAX_JACOBIAN: usize = 1 << 30;
-/// The most paths × trades of one contract. Under Heston each is a pass of the network, and takes 5 kB.
-const MAX_VISITS: f64 = 1e6;
 
 /// A checked config.
 #[derive(Clone, Debug)]
@@ -93,13 +93,12 @@ impl Config {
             std::fs::File::open(path)?.take(MAX_CONFIG_BYTES + 1).read_to_string(&mut text)?;
             ensure!(text.len() as u64 <= MAX_CONFIG_BYTES, "it is larger than 1 MB");
             let mut config = Self::parse(&text)?;
-            if let Some(european) = &config.network.european {
-                let european = path.with_file_name(european);
-                config.frozen = Some(
-                    config
-                        .european_base(&european)
-                        .with_context(|| format!("network.european, {}", european.display()))?,
-                );
+            if let Some(european) =
+                config.network.european.as_ref().map(|name| path.with_file_name(name))
+            {
+                config = config
+                    .with_base(&european)
+                    .with_context(|| format!("network.european, {}", european.display()))?;
             }
             Ok(config)
         };
@@ -121,8 +120,12 @@ impl Config {
             _ => bail!("a config needs either a [box] or, for hedging, a [contract]"),
         };
         ensure!(
-            family == Family::Hedging || risk.is_none() && heston.is_none() && contract.is_none(),
-            "[risk], [heston] and [contract] are only for the hedging family"
+            family == Family::Hedging
+                || risk.is_none()
+                    && heston.is_none()
+                    && contract.is_none()
+                    && training.paths.is_none(),
+            "[risk], [heston], [contract] and training.paths are only for the hedging family"
         );
         // What a policy was trained for is stored with its box.
         domain.extend(
@@ -130,11 +133,8 @@ impl Config {
                 .into_iter()
                 .filter_map(|(name, table)| Some((name.to_owned(), table?.into()))),
         );
-        let problem = Problem::read(family, domain).context(place)?;
-        let contract = match (contract, &problem) {
-            (Some(contract), Problem::Hedging(domain)) => Some(contract.exposure(domain)?),
-            _ => None,
-        };
+        let problem = family.with_box(domain).context(place)?;
+        let contract = contract.map(|contract| contract.exposure(problem.domain())).transpose()?;
         tolerance.check(&problem)?;
         let config = Self {
             text: text.to_owned(),
@@ -148,37 +148,43 @@ impl Config {
         };
         config.check_network()?;
         config.check_training()?;
+        (recipe(family).check)(&config)?;
         Ok(config)
     }
 
     /// The network to train, and the frozen one.
     pub fn layout(&self) -> Layout {
         Layout::new(
-            self.problem.network_shape(),
+            self.problem.family().shape(),
             &self.network.hidden,
             self.frozen.as_ref().map_or(&[], |model| &model.weights().layers),
         )
     }
 
-    fn european_base(&self, path: &Path) -> Result<Model> {
-        let model = Model::open(path)?;
-        let (Problem::HestonEuropean(theirs), Problem::HestonAmerican(ours)) =
-            (model.problem(), &self.problem)
-        else {
-            bail!("it is a {} model, not a heston_european one", model.family())
-        };
-        let ranges = |domain: &bsnn::family::heston::HestonBox| {
-            [domain.deviations, domain.expiry, domain.wildness]
-                .into_iter()
-                .chain(domain.parameters())
-        };
+    /// The schedule of a run, with this learning rate unless the config has its own.
+    pub(crate) fn schedule(&self, usual_rate: f64) -> Schedule {
+        let Training { steps, points, learning_rate, .. } = self.training;
+        Schedule {
+            layout: self.layout(),
+            steps,
+            points,
+            learning_rate: learning_rate.unwrap_or(usual_rate),
+        }
+    }
+
+    fn with_base(mut self, path: &Path) -> Result<Self> {
+        let (model, family) = (Model::open(path)?, self.problem.family());
         ensure!(
-            ranges(theirs)
-                .zip(ranges(ours))
-                .all(|(theirs, ours)| theirs.low <= ours.low && ours.high <= theirs.high),
-            "its box does not cover this one"
+            Some(model.family()) == family.builds_on(),
+            "it is a {} model, on which {family} does not build",
+            model.family()
         );
-        Ok(model)
+        ensure!(
+            model.revision() == model.family().revision(),
+            "it is of an earlier revision: train it again"
+        );
+        self.frozen = Some(model);
+        (recipe(family).check)(&self).map(|()| self)
     }
 
     fn check_network(&self) -> Result<()> {
@@ -192,21 +198,21 @@ impl Config {
             "network.hidden must have 1 to {MAX_WIDTH} neurons in each layer"
         );
         ensure!(
-            european.is_some() == self.problem.frozen_shape().is_some(),
+            european.is_some() == self.problem.family().builds_on().is_some(),
             "network.european is needed for the heston_american family, and only for it"
         );
         Ok(())
     }
 
     fn check_training(&self) -> Result<()> {
-        let Training { steps, points, paths, learning_rate } = self.training;
+        let Training { steps, points, learning_rate, .. } = self.training;
         ensure!((1..=MAX_STEPS).contains(&steps), "training.steps must be from 1 to {MAX_STEPS}");
         let most = MAX_POINTS.min(MAX_JACOBIAN / self.layout().count());
         ensure!(
             (1..=most).contains(&points),
             "training.points must be from 1 to {most} for a network of this size"
         );
-        let is_policy = matches!(self.problem, Problem::Allocation(_) | Problem::Hedging(_));
+        let is_policy = self.problem.family().role() == Role::Policy;
         ensure!(
             is_policy || learning_rate.is_none(),
             "training.learning_rate is only for policies: surfaces are trained by Levenberg-Marquardt"
@@ -215,16 +221,6 @@ impl Config {
             learning_rate.is_none_or(|rate| rate > 0.0 && rate.is_finite()),
             "training.learning_rate must be positive"
         );
-        match (&self.problem, paths) {
-            (Problem::Hedging(domain), paths) => {
-                let most = (MAX_VISITS / domain.trades.high) as usize;
-                ensure!(
-                    paths.is_some_and(|paths| (100..=most).contains(&paths)),
-                    "training.paths must be from 100 to {most} for this many trades"
-                );
-            }
-            (_, paths) => ensure!(paths.is_none(), "training.paths is only for the hedging family"),
-        }
         Ok(())
     }
 }

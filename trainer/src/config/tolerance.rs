@@ -7,7 +7,7 @@ use bsnn::family::Problem;
 use bsnn::model::{Certificate, Errors};
 use serde::Deserialize;
 
-use crate::certify;
+use crate::families::recipe;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,7 +34,7 @@ impl Tolerance {
     }
 
     pub(super) fn check(&self, problem: &Problem) -> Result<()> {
-        let (errors, violations) = certify::measures(problem);
+        let (errors, violations) = (recipe(problem.family()).judge.measures)(problem);
         ensure!(
             self.limits().next().is_some(),
             "tolerance must set at least one limit, such as {}.max",

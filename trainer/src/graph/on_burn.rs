@@ -2,9 +2,9 @@
 
 use std::sync::LazyLock;
 
+use bsnn::graph::{Binary, Graph, Node, Unary};
 use burn::tensor::{Bool, Device, FloatDType, Tensor, TensorData};
 
-use super::{Binary, Graph, Node, Unary};
 use crate::weights::LayerTensors;
 
 /// The device that all tensors live on.
@@ -63,22 +63,26 @@ impl Value {
     }
 }
 
-impl Graph {
+/// What Burn can run.
+pub trait OnBurn {
     /// The outputs, given a column for each input. `taps`, if given, gets one for each pass through a trained layer.
-    pub fn run(
+    fn run(
+        &self,
+        inputs: &[Tensor<2>],
+        layers: &[LayerTensors],
+        taps: Option<&mut Vec<Tap>>,
+    ) -> Vec<Tensor<2>>;
+}
+
+impl OnBurn for Graph {
+    fn run(
         &self,
         inputs: &[Tensor<2>],
         layers: &[LayerTensors],
         mut taps: Option<&mut Vec<Tap>>,
     ) -> Vec<Tensor<2>> {
-        let slots = self.nodes.last().map_or(0, |(id, _)| id + 1);
-        let mut uses = vec![0; slots];
-        self.nodes
-            .iter()
-            .flat_map(|(_, node)| node.operands())
-            .chain(self.outputs.clone())
-            .for_each(|id| uses[id] += 1);
-        let mut values: Vec<Option<Value>> = vec![None; slots];
+        let mut uses = self.uses();
+        let mut values: Vec<Option<Value>> = vec![None; uses.len()];
         // The last use takes the tensor, so that Burn can work in place.
         let mut fetch = |values: &mut [Option<Value>], id: usize| {
             uses[id] -= 1;
@@ -88,6 +92,7 @@ impl Graph {
         for (id, node) in &self.nodes {
             let mut operand = |id: &usize| fetch(&mut values, *id);
             let value = match node {
+                Node::Compound(..) => unreachable!("recording for the trainer makes none"),
                 Node::Input(index) => Numbers(inputs[*index].clone()),
                 Node::Constant(bits) => Scalar(f64::from_bits(*bits)),
                 Node::Unary(operation, input) => {

@@ -4,12 +4,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
+use bsnn::graph::{Depth, Id, Node};
 use bsnn::model::{Metadata, Weights, seal};
 use prost::Message;
 use tract_onnx::pb::tensor_proto::DataType;
 use tract_onnx::pb::{self, attribute_proto, tensor_shape_proto, type_proto};
-
-use super::{Depth, Graph, Id, Node};
 
 /// The operator set, and the file version that goes with it.
 const OPSET: i64 = 18;
@@ -19,11 +18,8 @@ const IR_VERSION: i64 = 8;
 pub fn model_file(metadata: &Metadata, weights: &Weights) -> Result<Vec<u8>> {
     let problem = &metadata.problem;
     let (inputs, outputs) = problem.signature();
-    let graph = Graph::record(
-        inputs.len(),
-        Depth { layers: weights.layers.len(), frozen: weights.frozen.len() },
-        |inputs, network| problem.standalone(inputs, &network),
-    );
+    let inputs: Vec<_> = inputs.iter().map(|input| input.name()).collect();
+    let graph = problem.graph(Depth { layers: weights.layers.len(), frozen: weights.frozen.len() });
 
     let mut writer = Writer::default();
     let numbered = |frozen| (0..).map(move |index| Weights::names(frozen, index));
@@ -37,7 +33,7 @@ pub fn model_file(metadata: &Metadata, weights: &Weights) -> Result<Vec<u8>> {
         writer.floats(bias, &[width], &layer.bias);
     }
     for (id, node) in &graph.nodes {
-        writer.write(*id, node, inputs);
+        writer.write(*id, node, &inputs);
     }
     for (name, id) in outputs.iter().zip(&graph.outputs) {
         let value = writer.operand(*id, DataType::Double);
@@ -112,6 +108,7 @@ impl Writer {
                 self.written.insert(id, Written::Constant(f64::from_bits(*bits)));
                 return;
             }
+            Node::Compound(..) => unreachable!("recording for the trainer makes none"),
             Node::Input(index) => inputs[*index].to_owned(),
             // The operations are named as in ONNX.
             Node::Unary(operation, _) => self.node(&format!("{operation:?}"), operands, None),

@@ -6,7 +6,7 @@ use faer::traits::RealField;
 use faer::{Accum, Mat, MatRef, Par};
 use rayon::prelude::*;
 
-use crate::graph::{Graph, Tap, column, to_vec};
+use crate::graph::{Graph, OnBurn, Tap, column, to_vec};
 use crate::weights::Layout;
 
 /// Points to a task: enough to outweigh Burn's cost for each operation, few enough to stay in cache.

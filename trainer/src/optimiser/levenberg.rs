@@ -29,6 +29,11 @@ pub struct Settling {
     pub draws: f64,
 }
 
+impl Settling {
+    /// For equations whose residuals have no heavy tails.
+    pub const SMOOTH: Self = Self { share: 0.2, damping: 300.0, draws: 1.0 };
+}
+
 /// Adds `retention` times the lower triangle in `past` to `normal`'s, and keeps the sum in `past`.
 fn accumulate<F: Precision>(normal: &mut Mat<F>, past: &mut Vec<f64>, retention: f64) {
     let size = normal.nrows();

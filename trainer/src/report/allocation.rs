@@ -99,5 +99,5 @@ pub fn figures(audit: &AllocationAudit) -> Result<Vec<Figure>> {
 /// The utility of ending with `ratio` times today's wealth.
 fn utility(kind: UtilityKind, investor: &Investor<f64>, ratio: f64) -> f64 {
     let aversion = Investor { rate: 0.0, ..*investor }.scaled(kind).aversion;
-    -crate::objective::disutility(kind, aversion, ratio.ln())
+    -crate::families::disutility(kind, aversion, ratio.ln())
 }

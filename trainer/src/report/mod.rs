@@ -1,22 +1,18 @@
 //! The HTML report of a model: one file, with its plots inline.
 
-mod allocation;
-mod hedging;
+pub mod allocation;
+pub mod hedging;
 mod plot;
-mod surface;
+pub mod surface;
 
 use std::fmt::Write;
 
 use anyhow::Result;
 use bsnn::Model;
-use bsnn::family::Problem;
 use bsnn::model::Certificate;
 
-use crate::certify::allocation::AllocationAudit;
-use crate::certify::hedging::HedgingAudit;
-use crate::certify::heston::HestonAudit;
-use crate::certify::surface::Pricers;
 use crate::config::Config;
+use crate::families::recipe;
 use plot::{Axes, Curve};
 
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-width:1160px;margin:2em auto;padding:0 1em}\
@@ -27,7 +23,7 @@ const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-w
     pre{background:#f4f5f7;padding:1em;overflow:auto}code{overflow-wrap:anywhere}";
 
 /// A plot and what it shows.
-struct Figure {
+pub struct Figure {
     title: String,
     caption: String,
     svg: String,
@@ -51,18 +47,7 @@ pub fn page(
     certificate: &Certificate,
     losses: &[f64],
 ) -> Result<String> {
-    let mut figures = match *model.problem() {
-        Problem::European(domain) | Problem::American(domain) => {
-            surface::black_scholes(&Pricers::new(model), &domain)?
-        }
-        Problem::HestonEuropean(domain) | Problem::HestonAmerican(domain) => {
-            surface::heston(&HestonAudit::new(model, domain))?
-        }
-        Problem::Hedging(domain) => {
-            hedging::figures(&HedgingAudit::new(model, domain, config.contract))?
-        }
-        Problem::Allocation(problem) => allocation::figures(&AllocationAudit::new(model, problem))?,
-    };
+    let mut figures = (recipe(model.family()).judge.figures)(model, config)?;
     if !losses.is_empty() {
         figures.insert(0, loss_figure(losses)?);
     }
@@ -71,12 +56,12 @@ pub fn page(
         "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>\
          <title>bsnn: {family}</title><style>{STYLE}</style><h1>{family}</h1>\
          <p>Seed {}. Checksum <code>{}</code>.<h2>Certificate</h2>\
-         <p>Scaled errors of the serving kernel on {} points that training never saw, against {}. \
+         <p>Scaled errors of the serving kernel on {} that training never saw, against {}. \
          Each max comes from a search that starts at the worst points. They are measurements, not bounds.\
          <table><tr><th>error<th>mean<th>rms<th>p99<th>max",
         metadata.seed,
         model.checksum(),
-        certificate.points,
+        certificate.sample(),
         escaped(&certificate.reference),
     );
     for (name, errors) in &certificate.errors {

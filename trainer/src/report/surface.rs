@@ -4,7 +4,7 @@ use anyhow::Result;
 use bsnn::Greeks;
 use bsnn::family::Range;
 use bsnn::family::surface::SurfaceBox;
-use bsnn::number::Vanilla;
+use bsnn::option::Vanilla;
 
 use super::Figure;
 use super::plot::{self, Axes, Curve, Grid, spaced};

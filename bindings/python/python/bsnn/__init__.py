@@ -24,6 +24,7 @@ __all__ = [
     "allocate",
     "calibrate",
     "certificate",
+    "evaluate",
     "exercise_boundary",
     "greeks",
     "hedge",
@@ -37,6 +38,7 @@ __all__ = [
 _shipped = Engine()
 price = _shipped.price
 greeks = _shipped.greeks
+evaluate = _shipped.evaluate
 heston_sensitivities = _shipped.heston_sensitivities
 implied_vol = _shipped.implied_vol
 exercise_boundary = _shipped.exercise_boundary

@@ -1,46 +1,48 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._columns import Columns
+
 VERSION: str
 MAX_FILE_BYTES: int
-
-_Columns = Sequence[NDArray[np.float64]]
-_Schedules = Sequence[Sequence[tuple[float, float]]]
+KINDS: Mapping[str, str]
 
 class Operation:
     Price: ClassVar[Operation]
     Greeks: ClassVar[Operation]
+    Evaluate: ClassVar[Operation]
     Sensitivities: ClassVar[Operation]
     Boundary: ClassVar[Operation]
     ImpliedVol: ClassVar[Operation]
     Allocate: ClassVar[Operation]
     Hedge: ClassVar[Operation]
 
+class Lists:
+    rows: int | None
+
 class Engine:
-    def with_model(self, file: bytes) -> Engine: ...
-    def with_solver(self, setting: str) -> Engine: ...
+    def __init__(self, files: Sequence[bytes], solver: str, threads: int | None) -> None: ...
     def describe(self, family: str) -> str | None: ...
-    def direct(
-        self, operation: Operation, inputs: tuple[object, ...]
-    ) -> tuple[Any, ...] | None: ...
+    def explain(self, status: int, utility: str | None) -> tuple[str, str | None]: ...
+    def direct(self, operation: Operation, keywords: dict[str, Any]) -> tuple[Any, ...] | None: ...
     def batch(
         self,
         operation: Operation,
-        inputs: _Columns,
-        schedules: _Schedules,
-        outputs: _Columns,
+        wanted: Sequence[str],
+        columns: Columns,
+        outputs: NDArray[np.uint64],
         statuses: NDArray[np.uint32],
-        threads: int | None,
     ) -> None: ...
     def calibrate(
-        self, count: int, inputs: _Columns, schedules: _Schedules, start: Sequence[float] | None
+        self, columns: Columns, start: Sequence[float] | None
     ) -> tuple[
         list[float], list[float], list[bool], bool, float, list[tuple[int, list[float]]]
     ]: ...
 
 def shipped_model(family: str) -> bytes: ...
 def status_text(status: int) -> str: ...
-def encode(operation: Operation, input: int, words: NDArray[Any]) -> NDArray[np.float64]: ...
+def encode(input: str, words: NDArray[Any]) -> NDArray[np.float64]: ...
+def read_lists(input: str, value: object) -> Lists | None: ...

@@ -1,9 +1,10 @@
 """The engine, with keywords named like the columns of the `bsnn` command."""
 
+import functools
 import json
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,31 +12,54 @@ from numpy.typing import ArrayLike
 from . import _bsnn
 from ._bsnn import Operation
 from ._columns import Columns
-from ._results import Allocation, Band, Calibration, Checked, Greeks, Heston, Values
+from ._results import Allocation, Band, Calibration, Checked, Greeks, Heston, Values, method_names
 
 Numbers: TypeAlias = ArrayLike
 Words: TypeAlias = ArrayLike
-Dividends: TypeAlias = Iterable[Any] | None
+Pairs: TypeAlias = Iterable[Any] | None
 Errors: TypeAlias = Literal["raise", "nan"]
 Solver: TypeAlias = Literal["when-needed", "always", "never"]
 
-_OPTION = ("type", "exercise", "spot", "strike", "expiry", "rate", "dividend_yield", "dividends")
-_PRICED = (*_OPTION, "vol", *Heston._fields)
-_INVESTOR = ("utility", "exponent", "risk_aversion", "wealth", "horizon", "drift", "vol", "rate")
-_HEDGER = (
-    "type",
-    "spot",
-    "strike",
-    "expiry",
-    "vol",
-    "variance",
-    "rate",
-    "cost",
-    "risk_aversion",
-    "rebalance",
-    "quantity",
-    "position",
-)
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _single(values: Sequence[Any], raises: bool) -> Any:
+    return values[0] if raises else Checked(*values)
+
+
+def _sensitivities(values: Sequence[Any], raises: bool) -> Any:
+    return Heston(*values[:-1]) if raises else Checked(Heston(*values[:-1]), values[-1])
+
+
+# For each operation, how many outputs it has, and what makes its result from those and the statuses.
+_RESULTS: dict[Operation, tuple[int, Callable[[Sequence[Any], bool], Any]]] = {
+    Operation.Price: (1, _single),
+    Operation.Boundary: (1, _single),
+    Operation.ImpliedVol: (1, _single),
+    Operation.Sensitivities: (5, _sensitivities),
+    Operation.Greeks: (8, lambda values, _: Greeks(*values)),
+    Operation.Allocate: (2, lambda values, _: Allocation(*values)),
+    Operation.Hedge: (3, lambda values, _: Band(*values)),
+}
+
+
+def _direct(operation: Operation) -> Callable[[Method], Method]:
+    """Lets the extension answer a small call on plain inputs, before the method's own general path."""
+    _, result = _RESULTS[operation]
+
+    def decorate(general: Method) -> Method:
+        @functools.wraps(general)
+        def call(self: "Engine", **keywords: Any) -> Any:
+            answer = self._native.direct(operation, keywords)
+            if answer is None:
+                return general(self, **keywords)
+            if not answer[-1]:
+                Columns(keywords).raise_first(self._native, answer[-2])
+            return result(answer[:-1], keywords.get("errors") != "nan")
+
+        return cast(Method, call)
+
+    return decorate
 
 
 def _read(model: str | os.PathLike[str] | bytes) -> bytes:
@@ -53,7 +77,8 @@ class Engine:
     large batch uses.
 
     Inputs are in years and decimals, and broadcast as in NumPy; pandas and Polars columns are
-    read by position. `dividends` is (time, amount) pairs, or a list of them for each row. A bad
+    read by position. `dividends` is (time, amount) pairs, or a list of them for each row. `future`
+    says that the spot is a future's price. A bad
     row raises `QueryError`; with `errors="nan"` it gives NaN and a status instead.
     """
 
@@ -72,9 +97,7 @@ class Engine:
             solver,
             threads,
         )
-        self._native = _bsnn.Engine().with_solver(solver)
-        for file in self._files:
-            self._native = self._native.with_model(file)
+        self._native = _bsnn.Engine(self._files, solver, threads)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, (self._files, self._solver, self._threads)
@@ -84,38 +107,23 @@ class Engine:
         description = self._native.describe(family)
         return None if description is None else dict(json.loads(description))
 
-    def _answer(
-        self,
-        operation: Operation,
-        names: Sequence[str],
-        inputs: tuple[Any, ...],
-        width: int,
-        errors: Errors,
-    ) -> Sequence[Any]:
+    def _batch(
+        self, operation: Operation, keywords: dict[str, Any], width: int, wanted: Sequence[str] = ()
+    ) -> list[Any]:
         """The `width` outputs, and then the statuses."""
-        if errors not in ("raise", "nan"):
-            raise ValueError("errors must be 'raise' or 'nan'")
-        if answer := self._native.direct(operation, inputs):
-            return answer
-        columns = Columns(operation, names, inputs)
-        outputs, statuses = (
-            [np.empty(columns.count) for _ in range(width)],
-            np.empty(columns.count, np.uint32),
-        )
-        self._native.batch(
-            operation, columns.flat, columns.schedules, outputs, statuses, self._threads
-        )
-        if errors == "raise":
-            columns.raise_first(statuses)
+        columns = Columns(keywords)
+        outputs, statuses = np.empty((width, columns.count)), np.empty(columns.count, np.uint32)
+        self._native.batch(operation, wanted, columns, outputs.ravel().view(np.uint64), statuses)
+        if keywords["errors"] == "raise":
+            columns.raise_first(self._native, statuses)
         arrays: list[Any] = [*outputs, statuses]
         return [array.reshape(columns.shape) if columns.shape else array.item() for array in arrays]
 
-    def _single(
-        self, operation: Operation, names: Sequence[str], inputs: tuple[Any, ...], errors: Errors
-    ) -> Values:
-        value, status = self._answer(operation, names, inputs, 1, errors)
-        return value if errors == "raise" else Checked(value, status)
+    def _answer(self, operation: Operation, keywords: dict[str, Any]) -> Any:
+        width, result = _RESULTS[operation]
+        return result(self._batch(operation, keywords, width), keywords["errors"] == "raise")
 
+    @_direct(Operation.Price)
     def price(
         self,
         *,
@@ -127,7 +135,8 @@ class Engine:
         rate: Numbers,
         vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
-        dividends: Dividends = None,
+        dividends: Pairs = None,
+        future: Numbers = False,
         variance: Numbers | None = None,
         mean_reversion: Numbers | None = None,
         long_variance: Numbers | None = None,
@@ -140,28 +149,9 @@ class Engine:
         In a batch that mixes the two, each row has NaN for what it does not use. With
         `errors="nan"` the result is a `Checked`.
         """
-        return self._single(
-            Operation.Price,
-            _PRICED,
-            (
-                type,
-                exercise,
-                spot,
-                strike,
-                expiry,
-                rate,
-                dividend_yield,
-                dividends,
-                vol,
-                variance,
-                mean_reversion,
-                long_variance,
-                vol_of_vol,
-                correlation,
-            ),
-            errors,
-        )
+        return self._answer(Operation.Price, locals())
 
+    @_direct(Operation.Greeks)
     def greeks(
         self,
         *,
@@ -173,7 +163,8 @@ class Engine:
         rate: Numbers,
         vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
-        dividends: Dividends = None,
+        dividends: Pairs = None,
+        future: Numbers = False,
         variance: Numbers | None = None,
         mean_reversion: Numbers | None = None,
         long_variance: Numbers | None = None,
@@ -182,24 +173,39 @@ class Engine:
         errors: Errors = "raise",
     ) -> Greeks:
         """The price, the Greeks and the method. Under Heston, vega is against the variance's root."""
-        inputs = (
-            type,
-            exercise,
-            spot,
-            strike,
-            expiry,
-            rate,
-            dividend_yield,
-            dividends,
-            vol,
-            variance,
-            mean_reversion,
-            long_variance,
-            vol_of_vol,
-            correlation,
-        )
-        return Greeks(*self._answer(Operation.Greeks, _PRICED, inputs, 8, errors))
+        return cast(Greeks, self._answer(Operation.Greeks, locals()))
 
+    def evaluate(
+        self,
+        outputs: Sequence[str],
+        *,
+        type: Words,
+        exercise: Words,
+        spot: Numbers,
+        strike: Numbers,
+        expiry: Numbers,
+        rate: Numbers,
+        vol: Numbers | None = None,
+        dividend_yield: Numbers = 0.0,
+        dividends: Pairs = None,
+        future: Numbers = False,
+        variance: Numbers | None = None,
+        mean_reversion: Numbers | None = None,
+        long_variance: Numbers | None = None,
+        vol_of_vol: Numbers | None = None,
+        correlation: Numbers | None = None,
+        errors: Errors = "raise",
+    ) -> dict[str, Values]:
+        """The `outputs` named, such as "price" or "delta", with "method" and "status".
+
+        Only the work that they need is done. One that a row's model does not have is NaN.
+        """
+        *values, method, status = self._batch(
+            Operation.Evaluate, locals(), len(outputs) + 1, outputs
+        )
+        return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
+
+    @_direct(Operation.Sensitivities)
     def heston_sensitivities(
         self,
         *,
@@ -215,34 +221,14 @@ class Engine:
         vol_of_vol: Numbers,
         correlation: Numbers,
         dividend_yield: Numbers = 0.0,
-        dividends: Dividends = None,
+        dividends: Pairs = None,
+        future: Numbers = False,
         errors: Errors = "raise",
     ) -> Any:
         """The price's derivative against each parameter, as a `Heston`; with `errors="nan"`, in a `Checked`."""
-        *against, status = self._answer(
-            Operation.Sensitivities,
-            _PRICED,
-            (
-                type,
-                exercise,
-                spot,
-                strike,
-                expiry,
-                rate,
-                dividend_yield,
-                dividends,
-                None,
-                variance,
-                mean_reversion,
-                long_variance,
-                vol_of_vol,
-                correlation,
-            ),
-            5,
-            errors,
-        )
-        return Heston(*against) if errors == "raise" else Checked(Heston(*against), status)
+        return self._answer(Operation.Sensitivities, locals())
 
+    @_direct(Operation.ImpliedVol)
     def implied_vol(
         self,
         *,
@@ -254,17 +240,14 @@ class Engine:
         rate: Numbers,
         price: Numbers,
         dividend_yield: Numbers = 0.0,
-        dividends: Dividends = None,
+        dividends: Pairs = None,
+        future: Numbers = False,
         errors: Errors = "raise",
     ) -> Values:
         """The Black-Scholes vol at which `Engine.price` gives `price`."""
-        return self._single(
-            Operation.ImpliedVol,
-            (*_OPTION, "price"),
-            (type, exercise, spot, strike, expiry, rate, dividend_yield, dividends, price),
-            errors,
-        )
+        return self._answer(Operation.ImpliedVol, locals())
 
+    @_direct(Operation.Boundary)
     def exercise_boundary(
         self,
         *,
@@ -274,23 +257,14 @@ class Engine:
         rate: Numbers,
         vol: Numbers,
         dividend_yield: Numbers = 0.0,
+        dividends: Pairs = None,
+        future: Numbers = False,
         errors: Errors = "raise",
     ) -> Values:
         """The spot at or below which an American put is exercised now, or at or above which a call is."""
-        inputs = (
-            type,
-            "american",
-            1.0,
-            strike,
-            expiry,
-            rate,
-            dividend_yield,
-            None,
-            vol,
-            *(None,) * 5,
-        )
-        return self._single(Operation.Boundary, _PRICED, inputs, errors)
+        return self._answer(Operation.Boundary, locals())
 
+    @_direct(Operation.Allocate)
     def allocate(
         self,
         *,
@@ -305,9 +279,9 @@ class Engine:
         errors: Errors = "raise",
     ) -> Allocation:
         """What to hold in the stock under "log", "power" or "exponential" utility."""
-        inputs = (utility, exponent, risk_aversion, wealth, horizon, drift, vol, rate)
-        return Allocation(*self._answer(Operation.Allocate, _INVESTOR, inputs, 2, errors))
+        return cast(Allocation, self._answer(Operation.Allocate, locals()))
 
+    @_direct(Operation.Hedge)
     def hedge(
         self,
         *,
@@ -330,21 +304,7 @@ class Engine:
         `risk_aversion` is your own, for the whole position, per unit of money at expiry. A policy
         trained on Heston paths reads `variance` in place of `vol`.
         """
-        inputs = (
-            type,
-            spot,
-            strike,
-            expiry,
-            vol,
-            variance,
-            rate,
-            cost,
-            risk_aversion,
-            rebalance,
-            quantity,
-            position,
-        )
-        return Band(*self._answer(Operation.Hedge, _HEDGER, inputs, 3, errors))
+        return cast(Band, self._answer(Operation.Hedge, locals()))
 
     def calibrate(
         self,
@@ -359,37 +319,22 @@ class Engine:
         implied_vol: Numbers | None = None,
         weight: Numbers = 1.0,
         dividend_yield: Numbers = 0.0,
-        dividends: Dividends = None,
+        dividends: Pairs = None,
+        future: Numbers = False,
         start: Sequence[float] | None = None,
         errors: Errors = "raise",
     ) -> Calibration:
         """Fits Heston's parameters to quotes, each a `price` or else an `implied_vol`.
 
-        With `errors="nan"`, a quote that is bad or has no implied vol is left out of the fit.
+        With `errors="nan"`, a quote that is bad, has no implied vol or cannot be priced is left out.
         """
-        columns = Columns(
-            Operation.Price,
-            (*_OPTION, "price", "implied_vol", "weight"),
-            (
-                type,
-                exercise,
-                spot,
-                strike,
-                expiry,
-                rate,
-                dividend_yield,
-                dividends,
-                price,
-                implied_vol,
-                weight,
-            ),
-        )
+        columns = Columns(locals())
         heston, standard_errors, open_ones, converged, rms, quotes = self._native.calibrate(
-            columns.count, columns.flat, columns.schedules, start
+            columns, start
         )
         statuses = np.array([status for status, _ in quotes], np.uint32)
         if errors != "nan":
-            columns.raise_first(statuses)
+            columns.raise_first(self._native, statuses)
         market_price, market_vol, model_price, model_vol = np.array(
             [fit for _, fit in quotes]
         ).T.reshape(4, *columns.shape)

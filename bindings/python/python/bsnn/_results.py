@@ -13,6 +13,10 @@ Status: TypeAlias = Any
 _METHODS = np.array(["", "exact", "network", "solver"], dtype=object)
 
 
+def method_names(codes: Values) -> Any:
+    return _METHODS[np.nan_to_num(codes).astype(np.intp)]
+
+
 class QueryError(ValueError):
     """A bad row. `row` is its index in the broadcast shape, and `status` its code."""
 
@@ -45,7 +49,7 @@ class Greeks(NamedTuple):
     @property
     def method(self) -> Any:
         """How each row was priced: "exact", "network" or "solver", or "" if it failed."""
-        return _METHODS[np.nan_to_num(self.method_code).astype(np.intp)]
+        return method_names(self.method_code)
 
 
 class Heston(NamedTuple):

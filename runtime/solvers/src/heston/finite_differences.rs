@@ -1,0 +1,155 @@
+//! Americans and cash dividends under Heston, on two grids whose leading errors cancel.
+
+use bsnn_core::number::Instructions;
+use bsnn_core::option::{Greeks, Heston, HestonOption, Vanilla};
+use bsnn_core::{Error, Output, Task, Values, ensure};
+
+use super::grid::Grid;
+use super::roll::Roll;
+use crate::{Claim, exercised};
+
+/// The coarser grid's size, as [`Grid::new`] takes it.
+const CELLS: usize = 4;
+/// Time steps for each of those, if little is at stake in early exercise.
+const STEPS: f64 = 6.0;
+/// Hundreds of dividends share about this many of the coarsest steps, or have one each, which bounds the time.
+const MOST_STEPS: f64 = 200.0;
+/// Past this many dividends the steps are too short for an exercise boundary to need nodes of its own.
+const MANY_DIVIDENDS: usize = 100;
+/// Within this many deviations of an exercise boundary the rhos rise from nothing over a few cells, and
+/// are taken on a grid twice as fine.
+const NEAR_BOUNDARY: f64 = 0.08;
+/// Where vol of vol is this many deviations, or for an American that times √(1 − ρ²), the variance mostly
+/// collapses, the spot's density has a spike, and the grid must be twice as fine.
+const WILD: f64 = 4.0;
+/// Gamma at an exercise boundary is about twice the rate over today's variance. Where that times the
+/// total variance is above this, the price bends within a cell, and the grid must be twice as fine.
+const ABRUPT: f64 = 1.4;
+/// Past these the grid no longer resolves the solution.
+const MAX_DEVIATION: f64 = 5.0;
+const MAX_GROWTH: f64 = 5.0;
+const MAX_STRAYING: f64 = 100.0;
+/// Cash dividends move the payoff's kink off the nodes that crowd around it. Past the first of these
+/// many deviations the grid must be twice as fine, and past the second that no longer helps.
+const DROPS: (f64, f64) = (2.0, 12.0);
+/// The relative size of the bumps for the rhos and the parameters, which reuse the grid.
+const BUMP: f64 = 4e-4;
+
+/// The option at each of `spots`, which take the place of its own. The resolution is at least
+/// `refinement` times the usual, at its cube in cost.
+pub fn strip(
+    instructions: Instructions,
+    claim: &Claim<'_>,
+    heston: &Heston,
+    spots: &[f64],
+    task: Task,
+    refinement: usize,
+) -> Result<Vec<Values>, Error> {
+    let option = HestonOption::new(claim.option, heston);
+    let (Vanilla { expiry, rate, dividend_yield, .. }, deviation) =
+        (claim.option, option.total_variance().sqrt());
+    let growth = rate.abs().max(dividend_yield.abs()) * expiry;
+    let straying = (heston.vol_of_vol * option.persistence() * expiry).max(growth) / deviation;
+    let (low, high) =
+        spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
+    let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
+    let lowest = (low - paid).max(0.1 * low);
+    let drop = (low / lowest).ln() / deviation;
+    ensure(
+        deviation <= MAX_DEVIATION
+            && growth <= MAX_GROWTH
+            && straying <= MAX_STRAYING
+            && drop <= DROPS.1
+            && deviation > 1e-6,
+        Error::BeyondHestonLimits,
+    )?;
+
+    let steps = STEPS * if claim.american { (1.0 + 10.0 * growth).sqrt() } else { 1.0 };
+    let abrupt = 2.0 * claim.option.as_put().rate * deviation * deviation
+        > ABRUPT * heston.variance
+        || straying > WILD * (1.0 - heston.correlation.powi(2)).sqrt();
+    let rough = straying > WILD || drop > DROPS.0 || claim.american && abrupt;
+    let refinement = refinement.max(if rough { 2 } else { 1 });
+    let (cells, carried) = (CELLS * refinement, ((rate - dividend_yield) * expiry).exp());
+    let crowded = claim.dividends.len() > MANY_DIVIDENDS;
+    let focus =
+        (claim.american && !crowded && low == high && claim.option.payoff().on_exercise(low) > 0.0)
+            .then_some(carried * low);
+    let grid = |cells| Grid::new(&option, (carried * lowest, carried * high), focus, cells);
+    let (coarse_grid, fine_grid) = (grid(cells), grid(2 * cells));
+    let ends: Vec<_> = [expiry]
+        .into_iter()
+        .chain(claim.dividends.iter().rev().map(|dividend| dividend.time))
+        .chain([0.0])
+        .collect();
+    let usual = ends
+        .array_windows()
+        .map(|[end, start]| cells as f64 * (steps * ((end - start) / expiry).sqrt()).ceil());
+    let thrift = MOST_STEPS.max(cells as f64 * steps.ceil()) / usual.clone().sum::<f64>();
+    let roll = Roll {
+        instructions,
+        claim,
+        spots,
+        steps: usual.map(|steps| (steps * thrift.min(1.0)).ceil() as usize).collect(),
+    };
+    let (coarse, fine) = (roll.back(&coarse_grid, &option, 1), roll.back(&fine_grid, &option, 2));
+
+    // Derivatives against the inputs at these places in `HestonOption::to_array`.
+    let bumped: &[usize] = match task {
+        Task::Value => &[],
+        Task::Greeks => &[4, 5],
+        Task::Sensitivities => &[7, 8, 9, 10],
+    };
+    // Delta meets the payoff's slope at the boundary, and gamma says how far off that is.
+    let [_, delta, gamma, ..] = fine[0];
+    let near = focus.is_some()
+        && (delta - claim.option.sign).abs() < NEAR_BOUNDARY * deviation * low * gamma;
+    let finest = (near && refinement == 1 && !bumped.is_empty()).then(|| {
+        let grid = grid(4 * cells);
+        (roll.back(&grid, &option, 4), grid)
+    });
+    let (grid, haste, base) = match &finest {
+        Some((base, grid)) => (grid, 4, base),
+        None if claim.american && !crowded => (&fine_grid, 2, &fine),
+        None => (&coarse_grid, 1, &coarse),
+    };
+    let mut derivatives = vec![[f64::NAN; 11]; spots.len()];
+    for &input in bumped {
+        let (mut moved, bump) = (option.to_array(), BUMP * deviation.min(1.0) / expiry.max(1.0));
+        moved[input] += bump;
+        let moved = roll.back(grid, &HestonOption::from_array(moved), haste);
+        for ((derivatives, moved), base) in derivatives.iter_mut().zip(moved).zip(base) {
+            derivatives[input] = (moved[0] - base[0]) / bump;
+        }
+    }
+    let solved = |index: usize| {
+        let (
+            terms,
+            [.., rho, dividend_rho, _, by_reversion, by_level, by_vol_of_vol, by_correlation],
+        ) = (Vanilla { spot: spots[index], ..claim.option }, derivatives[index]);
+        let [price, delta, gamma, by_variance, theta] = std::array::from_fn(|k| {
+            let [fine, coarse] = [&fine, &coarse].map(|solve| solve[index][k]);
+            fine + (fine - coarse) / 3.0
+        });
+        if claim.american
+            && terms.exercise_value() > 0.0
+            && price.min(fine[index][0]) <= terms.exercise_value() * (1.0 + 1e-12)
+        {
+            return exercised(&terms);
+        }
+        let greeks = Greeks {
+            price,
+            delta,
+            gamma,
+            vega: 2.0 * heston.variance.sqrt() * by_variance,
+            theta: if claim.american { fine[index][4] } else { theta },
+            rho,
+            dividend_rho,
+        };
+        Values::from(greeks).with(
+            Output::BY_HESTON,
+            &[by_variance, by_reversion, by_level, by_vol_of_vol, by_correlation],
+        )
+    };
+    Ok((0..spots.len()).map(solved).collect())
+}

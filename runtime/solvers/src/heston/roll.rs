@@ -1,0 +1,122 @@
+//! One solve: from the payoff back to today, on one grid.
+
+use bsnn_core::Dividend;
+use bsnn_core::number::{Arithmetic, Instructions, Jet, dispatch};
+use bsnn_core::option::{HestonOption, Vanilla};
+
+use super::adi::{Field, Operator, State};
+use super::grid::Grid;
+use crate::Claim;
+
+/// At one spot: the price, delta, gamma, the derivative against the variance, and theta.
+pub type Reading = [f64; 5];
+
+/// What all the solves for one claim share.
+pub struct Roll<'a> {
+    pub instructions: Instructions,
+    pub claim: &'a Claim<'a>,
+    pub spots: &'a [f64],
+    /// The coarsest solve's steps in each stretch between dividends, latest first.
+    pub steps: Vec<usize>,
+}
+
+impl Roll<'_> {
+    /// Solves for `option`, which is the claim's own or a bump of it, with `haste` times the coarsest steps.
+    pub fn back(&self, grid: &Grid, option: &HestonOption<f64>, haste: usize) -> Vec<Reading> {
+        let (claim, Vanilla { expiry, rate, dividend_yield, .. }, payoff) =
+            (self.claim, option.terms, option.terms.payoff());
+        let floor =
+            |spot: f64| if claim.american { payoff.on_exercise(spot) } else { f64::NEG_INFINITY };
+        // The nodes drift at the claim's own carry, so that bumping a rate does not move them.
+        let drift = claim.option.rate - claim.option.dividend_yield;
+        // What a node's spot at expiry is multiplied by to give its spot at an earlier time.
+        let shrink = |time: f64| (-drift * (expiry - time)).exp();
+        let (nodes, operator) =
+            (&grid.spots.nodes, Operator::new(grid, option, rate - dividend_yield - drift));
+        let step_back = |state: &mut State, from: f64, to: f64| {
+            let shrink = shrink(to);
+            let floors: Vec<_> = nodes.iter().map(|node| floor(node * shrink)).collect();
+            dispatch!(self.instructions, simd => operator.step_back(simd, state, from - to, &floors));
+        };
+        let read = |values: &Field, time: f64| {
+            self.spots
+                .iter()
+                .map(|spot| read(grid, values, *spot, shrink(time), option.variance))
+                .collect::<Vec<_>>()
+        };
+
+        let (mut state, mut after) = (State::new(grid), Field::zeros(grid));
+        let last_cash = claim
+            .dividends
+            .last()
+            .filter(|dividend| dividend.time == expiry)
+            .map_or(0.0, |dividend| dividend.amount);
+        for (i, &spot) in nodes.iter().enumerate() {
+            state
+                .values
+                .row_mut(i)
+                .fill(payoff.at_expiry((spot - last_cash).max(0.0)).max(floor(spot)));
+        }
+        let (mut end, mut at_zero) = (expiry, payoff.at_expiry(0.0));
+        let starts = claim.dividends.iter().rev().chain([&Dividend { time: 0.0, amount: 0.0 }]);
+        let mut earlier = Vec::new();
+        for (&Dividend { time, amount }, steps) in
+            starts.zip(&self.steps).filter(|(start, _)| start.time < expiry)
+        {
+            // Steps start small, since the payoff and each dividend leave a kink.
+            let at = |step: usize| {
+                let share = step as f64 / (steps * haste) as f64;
+                end - (end - time) * share * share * (2.0 - share)
+            };
+            for step in 0..steps * haste {
+                if time == 0.0 && steps * haste - step <= 2 {
+                    earlier.push((at(step), read(&state.values, at(step))));
+                }
+                step_back(&mut state, at(step), at(step + 1));
+            }
+            (end, at_zero) = (time, (at_zero * (-rate * (end - time)).exp()).max(floor(0.0)));
+            if amount > 0.0 {
+                std::mem::swap(&mut after, &mut state.values);
+                let shrink = shrink(time);
+                for (i, &node) in nodes.iter().enumerate() {
+                    let row = state.values.row_mut(i);
+                    interpolate(grid, &after, (node - amount / shrink).max(0.0), at_zero, row);
+                    row.iter_mut().for_each(|value| *value = value.max(floor(node * shrink)));
+                    state.multiplier.row_mut(i).fill(0.0);
+                }
+            }
+        }
+        let mut today = read(&state.values, 0.0);
+        let (time, before) = &earlier[0];
+        step_back(&mut state, 0.0, -0.5 * time);
+        step_back(&mut state, -0.5 * time, -time);
+        for ((today, before), after) in today.iter_mut().zip(before).zip(read(&state.values, -time))
+        {
+            today[4] = (before[0] - after[0]) / (2.0 * time);
+        }
+        today
+    }
+}
+
+/// The row of values at a point between nodes. Below the grid it is on the line to the value at zero.
+fn interpolate(grid: &Grid, field: &Field, node: f64, at_zero: f64, row: &mut [f64]) {
+    let share = node / grid.spots.nodes[0];
+    let (first, weights) =
+        if share < 1.0 { (0, [share, 0.0, 0.0, 0.0]) } else { grid.spots.cubic(node, node) };
+    let [a, b, c, d] = [0, 1, 2, 3].map(|k| &field.row(first + k)[..row.len()]);
+    let rest = at_zero * (1.0 - share).max(0.0);
+    for j in 0..row.len() {
+        row[j] =
+            rest + weights[0] * a[j] + weights[1] * b[j] + weights[2] * c[j] + weights[3] * d[j];
+    }
+}
+
+/// From the bicubic through the nearest nodes, whose spots are `shrink` times those at expiry.
+fn read(grid: &Grid, field: &Field, spot: f64, shrink: f64, variance: f64) -> Reading {
+    let (row, across) =
+        grid.spots.cubic(Jet::<f64, 2, 1>::variable(spot, 0) * shrink.recip(), spot / shrink);
+    let (column, along) = grid.variances.cubic(Jet::variable(variance, 1), variance);
+    let term = |k: usize| across[k / 4] * along[k % 4] * field.row(row + k / 4)[column + k % 4];
+    let price = (0..16).fold(across[0].constant(0.0), |sum, k| sum + term(k));
+    [price.value, price.slope(0), price.second(), price.slope(1), f64::NAN]
+}

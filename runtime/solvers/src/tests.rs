@@ -1,0 +1,142 @@
+//! The solvers against each other: they share no numerics, so agreement is evidence for both.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use bsnn_core::option::Heston;
+
+fn config(cases: u32) -> ProptestConfig {
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    }
+}
+
+fn log_uniform(low: f64, high: f64) -> impl Strategy<Value = f64> {
+    (low.ln()..high.ln()).prop_map(f64::exp)
+}
+
+prop_compose! {
+    fn ordinary_option()(call: bool, moneyness in -2.0..2.0f64, expiry in 0.05..3.0f64, rate in 0.0..0.12, dividend_yield in 0.0..0.12, vol in log_uniform(0.08, 1.0)) -> Vanilla<f64> {
+        let spot = (moneyness * vol * expiry.sqrt()).exp();
+        Vanilla { sign: if call { 1.0 } else { -1.0 }, spot, strike: 1.0, expiry, rate, dividend_yield, vol }
+    }
+}
+
+fn any_rate() -> impl Strategy<Value = f64> {
+    prop_oneof![1 => Just(0.0), 1 => Just(-0.0), 2 => log_uniform(1e-12, 1e-3), 5 => log_uniform(1e-3, 2.0)]
+}
+
+proptest! {
+    #![proptest_config(config(20_000))]
+
+    #[test]
+    fn the_boundary_is_found_far_outside_any_box(expiry in log_uniform(1e-7, 300.0), vol in log_uniform(1e-4, 30.0), rate in any_rate(), size in any_rate(), side in 0..3) {
+        let dividend_yield = [size, -size.min(5.0 / expiry), rate * (1.0 + size)][side as usize];
+        let put = Vanilla { sign: -1.0, spot: 1.0, strike: 1.0, expiry, rate, dividend_yield, vol };
+        if put.may_exercise_early() {
+            let found = log_boundary(Instructions::best(), &put);
+            prop_assert!(found.is_some_and(|found| found < log_boundary_at_expiry(rate, dividend_yield)), "{found:?} for {put:?}");
+        }
+    }
+}
+
+/// The lattice, and Heston's grid with no vol of vol, at spots that cross a put's boundary of 0.809.
+#[test]
+fn greeks_on_a_grid_stay_near_the_true_ones_across_the_exercise_boundary() {
+    let (instructions, constant) =
+        (Instructions::best(), Heston::from_array([0.04, 1.0, 0.04, 0.0, 0.0]));
+    for spot in (0..16).map(|step| 0.8 + 0.002 * f64::from(step)) {
+        let option = Vanilla {
+            sign: -1.0,
+            spot,
+            strike: 1.0,
+            expiry: 1.0,
+            rate: 0.05,
+            dividend_yield: 0.0,
+            vol: 0.2,
+        };
+        let claim = Claim { option, american: true, heston: None, dividends: &[] };
+        let exact = solve(instructions, &claim, Task::Greeks).unwrap().greeks();
+        for found in [
+            lattice::value(instructions, &claim, Task::Greeks, 1.0).unwrap().greeks(),
+            solve(instructions, &Claim { heston: Some(&constant), ..claim }, Task::Greeks)
+                .unwrap()
+                .greeks(),
+        ] {
+            assert!(
+                (found.rho - exact.rho).abs() < 0.03 && (found.theta - exact.theta).abs() < 2e-3,
+                "{found:?} against {exact:?} at {spot}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_large_dividend_under_heston_is_priced_right_or_refused() {
+    let (instructions, constant) =
+        (Instructions::best(), Heston::from_array([0.0225, 1.0, 0.0225, 0.0, 0.0]));
+    for (amount, priced) in [(0.05, true), (0.2, true), (0.4, true), (0.9, false)] {
+        let option = Vanilla {
+            sign: -1.0,
+            spot: 1.0,
+            strike: 1.0 - amount,
+            expiry: 0.1,
+            rate: 0.04,
+            dividend_yield: 0.0,
+            vol: 0.15,
+        };
+        let claim = Claim {
+            option,
+            american: false,
+            heston: None,
+            dividends: &[Dividend { time: 0.05, amount }],
+        };
+        let exact = solve(instructions, &claim, Task::Value).unwrap()[Output::Price];
+        match heston::solve(instructions, &claim, &constant, Task::Value) {
+            Ok(found) => assert!(
+                priced && (found[Output::Price] - exact).abs() < 2e-5,
+                "{} against {exact}",
+                found[Output::Price]
+            ),
+            Err(error) => assert!(!priced && error == Error::BeyondHestonLimits),
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(40))]
+
+    #[test]
+    fn the_integral_equation_agrees_with_a_fine_lattice(option in ordinary_option()) {
+        let claim = Claim { option, american: true, heston: None, dividends: &[] };
+        let integral = premium::american(Instructions::best(), &option, Task::Greeks).unwrap().greeks();
+        let lattice = lattice::value(Instructions::best(), &claim, Task::Greeks, 8.0).unwrap().greeks();
+        let size = option.spot.max(1.0);
+        prop_assert!((integral.price - lattice.price).abs() < 1e-7 * size, "{integral:?} {lattice:?}");
+        for (a, b) in [(integral.delta, lattice.delta), (integral.vega, lattice.vega), (integral.rho, lattice.rho), (integral.dividend_rho, lattice.dividend_rho)] {
+            prop_assert!((a - b).abs() < 1e-3 * size, "{integral:?} {lattice:?}");
+        }
+    }
+
+    #[test]
+    fn the_lattice_without_dividends_gives_blacks_formula(option in ordinary_option()) {
+        let lattice = lattice::value(Instructions::best(), &Claim { option, american: false, heston: None, dividends: &[] }, Task::Greeks, 1.0).unwrap().greeks();
+        let (exact, size) = (european(&option), option.spot.max(1.0));
+        prop_assert!((exact.price - lattice.price).abs() < 1e-6 * size, "{exact:?} {lattice:?}");
+        for (a, b) in exact.to_array().into_iter().zip(lattice.to_array()) {
+            prop_assert!((a - b).abs() < 1e-3 * size.max(a.abs()), "{exact:?} {lattice:?}");
+        }
+    }
+
+    #[test]
+    fn the_lattice_has_converged_with_dividends(option in ordinary_option(), american: bool, first in 0.001..0.25f64, size in 0.002..0.05f64) {
+        let dividends = [0.0, 0.25, 0.5, 0.75].map(|share| Dividend { time: (first + share) * option.expiry, amount: size * option.spot });
+        let price = |refinement| lattice::value(Instructions::best(), &Claim { option, american, heston: None, dividends: &dividends }, Task::Value, refinement).unwrap()[Output::Price];
+        prop_assert!((price(1.0) - price(4.0)).abs() < 1e-5 * option.spot.max(1.0), "{} {}", price(1.0), price(4.0));
+    }
+}

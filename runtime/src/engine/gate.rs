@@ -1,0 +1,162 @@
+//! The gate: the one place that says which methods may take a query.
+//!
+//! It names every field of a query, with no `..`, so a new one does not compile until it is routed here.
+//! Past the gate, formulas see only a [`Flat`] and solvers only a [`Claim`].
+
+use std::hint::{cold_path, select_unpredictable};
+
+use bsnn_core::option::{Heston, HestonOption, Vanilla};
+use bsnn_core::{Dividend, Output, Values};
+use bsnn_solvers::Claim;
+
+use super::Engine;
+use super::query::{Carry, Contract, Dynamics, Exercise, Query};
+
+/// An option in a market that a few numbers describe: all that a closed form or a network can take.
+#[derive(Clone, Copy)]
+pub(super) struct Flat<'a> {
+    pub option: Vanilla<f64>,
+    pub american: bool,
+    pub heston: Option<&'a Heston>,
+    /// Whether the yield is the rate, and moves with it.
+    pub future: bool,
+}
+
+/// A query, by the methods that may take it.
+#[derive(Clone, Copy)]
+pub(super) enum Route<'a> {
+    /// Its formula if that covers it, and otherwise a solver.
+    Flat(Flat<'a>),
+    /// Only a solver, which adds these dividends to the flat market.
+    Scheduled(Flat<'a>, &'a [Dividend]),
+}
+
+impl<'a> Query<'a> {
+    #[inline(always)]
+    pub fn route(&self) -> Route<'a> {
+        let Self {
+            contract: Contract { option_type, exercise, strike, expiry },
+            carry: Carry { spot, rate, dividend_yield, dividends, future },
+            dynamics,
+        } = *self;
+        let (vol, heston) = match dynamics {
+            Dynamics::BlackScholes { vol } => (vol, None),
+            Dynamics::Heston(heston) => (0.0, Some(heston)),
+        };
+        let american = match exercise {
+            Exercise::European => false,
+            Exercise::American => true,
+        };
+        // A future costs nothing to hold, like a share that yields the rate.
+        let dividend_yield = if future { rate } else { dividend_yield };
+        let option =
+            Vanilla { sign: option_type.sign(), spot, strike, expiry, rate, dividend_yield, vol };
+        let flat = Flat { option, american, heston, future };
+        if dividends.is_empty() { Route::Flat(flat) } else { Route::Scheduled(flat, dividends) }
+    }
+}
+
+impl<'a> Route<'a> {
+    /// The flat part of the market.
+    pub fn flat(&self) -> &Flat<'a> {
+        let (Self::Flat(flat) | Self::Scheduled(flat, _)) = self;
+        flat
+    }
+
+    /// Calls `action` on the query as the solvers take it.
+    pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
+        let (Flat { option, american, heston, future: _ }, dividends) = match *self {
+            Self::Flat(flat) => (flat, &[][..]),
+            Self::Scheduled(flat, dividends) => (flat, dividends),
+        };
+        Dividend::scheduled(dividends, option.expiry, |dividends| {
+            action(&Claim { option, american, heston, dividends })
+        })
+    }
+}
+
+impl Flat<'_> {
+    /// Whether it may be worth more than the European.
+    #[inline(always)]
+    pub fn may_exercise_early(&self) -> bool {
+        self.american & self.option.may_exercise_early()
+    }
+
+    /// Whether it is deep in the money where exercise earns next to no interest. The boundary then moves
+    /// by far more than the rate does, and a network that has the price right has the rhos wrong.
+    #[inline(always)]
+    fn is_ill_conditioned(&self) -> bool {
+        let Vanilla { sign, rate, dividend_yield, .. } = self.option;
+        let earned = select_unpredictable(sign > 0.0, dividend_yield, rate);
+        (earned > 0.0) & (earned < 0.003) && self.american && self.heston.is_none() && {
+            let put = self.option.as_put();
+            put.spot < put.strike * if put.dividend_yield.abs() < 0.004 { 0.8 } else { 0.25 }
+        }
+    }
+
+    /// The inputs of a Heston formula.
+    #[inline(always)]
+    pub fn heston_inputs(&self) -> [f64; 11] {
+        self.heston
+            .map_or([f64::NAN; 11], |heston| HestonOption::new(self.option, heston).to_array())
+    }
+
+    /// Whether a method's Greeks are the query's own, with no need of [`Flat::adjusted`].
+    #[inline(always)]
+    pub fn is_plain(&self) -> bool {
+        !self.future
+    }
+
+    /// The query's values, from those that a method gave.
+    pub fn adjusted(&self, mut values: Values) -> Values {
+        if self.future {
+            values[Output::Rho] += std::mem::take(&mut values[Output::DividendRho]);
+        }
+        values
+    }
+}
+
+/// What prices a flat option on lanes: one of the four kinds of surface, Black's formula, or nothing.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Formula(u8);
+
+/// cbindgen:ignore
+impl Formula {
+    pub const COUNT: usize = 6;
+    pub const BLACK: Self = Self(4);
+    const NONE: Self = Self(5);
+
+    #[inline(always)]
+    pub const fn surface(american: bool, heston: bool) -> Self {
+        Self(american as u8 + 2 * heston as u8)
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT as u8).map(Self)
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl Engine {
+    /// The formula to try first. Each says itself whether it covers an option.
+    #[inline(always)]
+    pub(super) fn formula(&self, flat: &Flat<'_>) -> Formula {
+        if flat.is_ill_conditioned() {
+            cold_path();
+            return Formula::NONE;
+        }
+        // Calls, puts and exercise styles come in any order, so these tests are combined without branches.
+        let (early, heston) = (flat.may_exercise_early(), flat.heston.is_some());
+        let learned_european =
+            !flat.american & self.surface(Formula::surface(false, false)).is_some();
+        select_unpredictable(
+            early | heston | learned_european,
+            Formula::surface(early, heston),
+            Formula::BLACK,
+        )
+    }
+}

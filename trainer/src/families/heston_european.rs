@@ -1,0 +1,75 @@
+//! The Heston equation for the European smile.
+
+use bsnn::family::heston::HestonBox;
+use bsnn::family::heston_european::Smile;
+use bsnn::family::{Differentiable, OnJets};
+use bsnn::number::{Jet, Real, square};
+use bsnn::option::HestonOption;
+use rand::RngExt;
+
+use super::Recipe;
+use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed};
+use crate::certify;
+use crate::graph::{Depth, Graph};
+use crate::optimiser::{Equation, Levenberg};
+use crate::random::{Random, cube_point, normal};
+
+pub static FAMILY: Recipe = Recipe {
+    check: |_| Ok(()),
+    optimiser: |config| {
+        Box::new(Levenberg::<f64>::new(
+            equations(*config.problem.domain(), config.layout().depth()),
+            config.schedule(1.0),
+            SETTLING,
+        ))
+    },
+    judge: certify::heston::JUDGE,
+};
+
+fn equations(domain: HestonBox, depth: Depth) -> Vec<Equation> {
+    let residual =
+        Graph::record(12, depth, |x, network| vec![smile_residual(&option_of(x), x[11], &network)]);
+    let sample = move |rng: &mut Random| {
+        let option = draw(&domain, cube_point(rng), 2.0, rng);
+        // A few go far out, where the American surface asks for prices at its boundary.
+        let spread = [0.66, 0.66, 1.5, 2.2, 2.2, 2.2, 2.2, 4.5][rng.random_range(0..8)];
+        [&option.to_array()[..], &[spread * normal(rng) * option.total_variance().sqrt()]].concat()
+    };
+    vec![Equation { residual, sample: Box::new(sample), share: 1.0 }]
+}
+
+/// The Heston equation over Black's vega, at log forward moneyness x. With D = τ·∂/∂τ and v times τ:
+///
+/// ```text
+/// DΣ − κ(θ − v)Σ_v − ½v·[1/Σ − Σ_x − 2d₂Σ₀/Σ + d₁d₂(Σ₀² + Σ₁²)/Σ + Σ₀₀ + Σ₁₁] = 0
+/// ```
+fn smile_residual<T: Real>(option: &HestonOption<T>, x: T, network: &impl Differentiable<T>) -> T {
+    let (variance, total) = (option.variance * option.terms.expiry, option.total_variance());
+    let mut moving = Jet::variable(x, 0);
+    moving.slopes[2] = Some(variance * 0.5);
+    let smile = Smile::new(
+        &diffusing(option, option.mean_reversion, option.correlation),
+        &OnJets(*network),
+    )
+    .deviation(moving);
+    let deviation = smile.value;
+    let d2 = x / deviation - deviation * 0.5;
+    let bending = (d2 * smile.slope(0) * -2.0
+        + (d2 + deviation) * d2 * (square(smile.slope(0)) + square(smile.slope(1)))
+        + 1.0)
+        / deviation
+        + smile.second();
+    // Far strikes count for less, but far more than their vega would give them.
+    let distance = square(d2) * 0.5 + 1.0;
+    let decay = option.mean_reversion * option.terms.expiry;
+    let weight = total * 2.0
+        / ((total + variance)
+            * deviation
+            * (decay * (1.0 / 3.0) + 1.0)
+            * distance
+            * distance.sqrt());
+    // Long lives and high variances count for more, as their vegas do.
+    let stake = (total.sqrt() + 0.05) * (total.sqrt() * 1.5 + 1.0);
+    let residual = smile.slope(2) - variance * bending * 0.5;
+    tamed(residual * weight * (stake / (agitation(option) * 0.15 + 1.0)).sqrt(), 1.0 / 1500.0)
+}
