@@ -71,6 +71,12 @@ void check_the_rest(const bsnn::Engine& engine) {
   hedger.risk_aversion = 0.1, hedger.rebalance = 0.004, hedger.quantity = -1;
   assert(engine.hedge(hedger).target == engine.hedge(std::vector{hedger}).values[0].lower);
 
+  hedger.vol = 0.7;
+  assert(failure_of([&] { engine.hedge(hedger); }).find("0.1 to 0.6") != std::string::npos);
+  const std::vector<std::uint32_t> wanted{BSNN_OUTPUT_RHO, BSNN_OUTPUT_BY_VARIANCE};
+  const auto found = engine.evaluate(std::vector(9, put), std::vector(9, market), wanted);
+  assert(found.at(8, 0) == engine.greeks(put, market).rho && std::isnan(found.at(8, 1)) && engine.evaluate(put, market, wanted)[0] == found.at(8, 0));
+
   const bsnn::Heston truth{0.04, 1.5, 0.06, 0.5, -0.7};
   market.vol = 0, market.heston = &truth;
   std::vector<bsnn::Option> chain;
