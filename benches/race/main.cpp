@@ -26,7 +26,7 @@ bool by_network(const bsnn_quote& quote) { return quote.method == BSNN_METHOD_NE
 
 void race_american(const bsnn_engine* engine, const Rows& rows) {
   const auto scheme = [](Scheme scheme) { return [scheme](const Row& row) { return quantlib::american(row, scheme); }; };
-  Heat mixed("Americans, against QuantLib's high-precision scheme", engine, rows, prices_of(first(rows, 600), scheme(Scheme::high_precision)));
+  Heat mixed("Americans, against QuantLib's high-precision scheme", engine, rows, prices_of(first(rows, 1000), scheme(Scheme::high_precision)));
   mixed.peer("QdFpAmericanEngine, fast", scheme(Scheme::fast));
   mixed.peer("QdFpAmericanEngine, accurate", scheme(Scheme::accurate));
   mixed.single_calls();
@@ -35,7 +35,7 @@ void race_american(const bsnn_engine* engine, const Rows& rows) {
   mixed.latency();
 
   const Rows held = where(engine, rows, [](const bsnn_quote& quote) { return by_network(quote) && quote.gamma > 0; });
-  Heat hardest("Those that need both the boundary and the premium", engine, held, prices_of(first(held, 300), scheme(Scheme::high_precision)));
+  Heat hardest("Those that need both the boundary and the premium", engine, held, prices_of(first(held, 1000), scheme(Scheme::high_precision)));
   hardest.peer("QdFpAmericanEngine, fast", scheme(Scheme::fast));
   hardest.single_calls();
   hardest.batch_calls();
@@ -45,11 +45,11 @@ void race_american(const bsnn_engine* engine, const Rows& rows) {
 void race_dividends(const bsnn_engine* engine, const Rows& rows) {
   const auto grid = [](int steps, int nodes) { return [=](const Row& row) { return quantlib::finite_differences(row, steps, nodes); }; };
   // QuantLib's error is of first order in the time step.
-  Prices truth = prices_of(rows, grid(4000, 1600));
-  const Prices coarse = prices_of(rows, grid(2000, 1600));
+  Prices truth = prices_of(rows, grid(2000, 1600));
+  const Prices coarse = prices_of(rows, grid(1000, 1600));
   for (size_t i = 0; i < truth.size(); ++i) truth[i] += truth[i] - coarse[i];
   Heat heat("Americans with four cash dividends, against QuantLib's finest grids extrapolated", engine, rows, truth);
-  for (const auto& [steps, nodes] : {std::pair{400, 200}, {100, 100}, {200, 200}, {800, 400}}) {
+  for (const auto& [steps, nodes] : {std::pair{200, 200}, {100, 100}, {800, 400}}) {
     heat.peer("FdBlackScholesVanillaEngine, " + std::to_string(steps) + " x " + std::to_string(nodes), grid(steps, nodes));
   }
   heat.single_calls();
@@ -57,16 +57,16 @@ void race_dividends(const bsnn_engine* engine, const Rows& rows) {
 
 void race_heston(const bsnn_engine* engine, const Rows& rows) {
   const auto nodes = [](int count) { return [count](const Row& row) { return quantlib::heston(row, count); }; };
-  Heat heat("Europeans under Heston, against QuantLib's adaptive integral", engine, rows, prices_of(first(rows, 600), nodes(0)));
-  heat.peer("AnalyticHestonEngine, 32 nodes", nodes(32));
-  heat.peer("AnalyticHestonEngine, 128 nodes", nodes(128));
+  Heat heat("Europeans under Heston, against QuantLib's adaptive integral", engine, rows, prices_of(first(rows, 3000), nodes(0)));
+  heat.peer("AnalyticHestonEngine, OptimalCV 32 nodes", nodes(32));
+  heat.peer("ExponentialFittingHestonEngine, fitted", quantlib::heston_exponential_fitting);
   heat.single_calls();
   heat.batch_calls();
   heat.single_calls_with_solver();
 
   const Rows inside = where(engine, rows, by_network);
-  Heat tame("The " + std::to_string(inside.size()) + " of those " + std::to_string(rows.size()) + " that the network prices", engine, inside, prices_of(first(inside, 600), nodes(0)));
-  tame.peer("AnalyticHestonEngine, 32 nodes", nodes(32));
+  Heat tame("The " + std::to_string(inside.size()) + " of those " + std::to_string(rows.size()) + " that the network prices", engine, inside, prices_of(first(inside, 3000), nodes(0)));
+  tame.peer("AnalyticHestonEngine, OptimalCV 32 nodes", nodes(32));
   tame.single_calls();
   tame.batch_calls();
 }
@@ -79,14 +79,14 @@ void race_heston_american(const bsnn_engine* engine, const Rows& drawn) {
   // QuantLib's finest grids take minutes and still misprice some rows, so bsnn's solver is the judge.
   bsnn_engine* solver = nullptr;
   bsnn_engine_with_solver(engine, BSNN_SOLVER_ALWAYS, &solver);
-  const Rows judged = first(rows, 12);
+  const Rows judged = first(rows, 200);
   const Book book(judged);
   Prices truth(judged.size());
   bsnn_price_batch(solver, truth.size(), book.options.data(), book.markets.data(), truth.data(), nullptr);
   bsnn_engine_free(solver);
 
   Heat heat("Americans under Heston, against bsnn's solver: the " + std::to_string(rows.size()) + " of " + std::to_string(drawn.size()) + " that the network prices", engine, rows, truth);
-  for (const int size : {100, 50, 200}) {
+  for (const int size : {50, 25, 100}) {
     const std::string grid = std::to_string(size) + " x " + std::to_string(size) + " x " + std::to_string(size / 2);
     heat.peer("FdHestonVanillaEngine, " + grid, [size](const Row& row) { return quantlib::heston_finite_differences(row, size, size, size / 2); });
   }
@@ -129,7 +129,7 @@ void race_calibration(const bsnn_engine* engine, const bsnn_heston& truth) {
   };
   const bsnn_heston start{0.1, 1.5, 0.1, 0.5, -0.5};
   std::printf("\nCalibration to 500 quotes from one start, and the rms error in implied vol as the solver prices the fit\n");
-  report("QuantLib, 64 nodes", quantlib::calibration(chain, vols, start));
+  report("QuantLib, OptimalCV 32 nodes", quantlib::calibration(chain, vols, start));
   report("bsnn_calibrate", [&] {
     const bsnn_chain quotes{chain.size(), book.options.data(), book.markets.data(), vols.data(), nullptr, &start, BSNN_QUOTES_VOLS, {}};
     bsnn_calibration result;
@@ -156,7 +156,7 @@ int main(int argc, char** argv) try {
   const auto wanted = [&](const char* race) { return flags["--only"].empty() || flags["--only"] == race; };
   const auto rows = [&](size_t count, auto one) { return flags["--rows"].empty() ? Draw::many(count, one) : read_rows(flags["--rows"]); };
   if (wanted("american")) race_american(engine, rows(5000, [&] { return draw.american(); }));
-  if (wanted("dividends")) race_dividends(engine, Draw::many(20, [&] { return draw.with_dividends(); }));
+  if (wanted("dividends")) race_dividends(engine, Draw::many(100, [&] { return draw.with_dividends(); }));
   if (wanted("heston")) race_heston(engine, rows(5000, [&] { return draw.heston(BSNN_EUROPEAN); }));
   if (wanted("heston-american")) race_heston_american(engine, rows(2000, [&] { return draw.heston(BSNN_AMERICAN); }));
   if (wanted("calibration")) race_calibration(engine, *draw.heston(BSNN_EUROPEAN).heston);

@@ -6,6 +6,7 @@
 #include <ql/math/optimization/levenbergmarquardt.hpp>
 #include <ql/models/equity/hestonmodelhelper.hpp>
 #include <ql/pricingengines/vanilla/analytichestonengine.hpp>
+#include <ql/pricingengines/vanilla/exponentialfittinghestonengine.hpp>
 #include <ql/pricingengines/vanilla/fdblackscholesvanillaengine.hpp>
 #include <ql/pricingengines/vanilla/fdhestonvanillaengine.hpp>
 #include <ql/pricingengines/vanilla/qdfpamericanengine.hpp>
@@ -41,6 +42,10 @@ auto black_scholes(const Row& row) {
 auto heston_model(const bsnn_market& market, const bsnn_heston& h, double pace) {
   return ext::make_shared<HestonModel>(ext::make_shared<HestonProcess>(flat(market.rate * pace), flat(market.dividend_yield * pace), quote(market.spot), h.variance * pace,
                                                              h.mean_reversion * pace, h.long_variance * pace, h.vol_of_vol * pace, h.correlation));
+}
+
+auto analytic(const ext::shared_ptr<HestonModel>& model, int nodes) {
+  return ext::make_shared<AnalyticHestonEngine>(model, AnalyticHestonEngine::OptimalCV, AnalyticHestonEngine::Integration::gaussLaguerre(nodes));
 }
 
 template <class Instrument, class... Extras>
@@ -79,7 +84,11 @@ Pricer finite_differences(const Row& row, int steps, int nodes) {
 
 Pricer heston(const Row& row, int nodes) {
   const auto model = heston_model(row.market, *row.heston, pace(row));
-  return pricer<VanillaOption>(row, nodes ? ext::make_shared<AnalyticHestonEngine>(model, nodes) : ext::make_shared<AnalyticHestonEngine>(model, 1e-10, 1000000));
+  return pricer<VanillaOption>(row, nodes ? analytic(model, nodes) : ext::make_shared<AnalyticHestonEngine>(model, 1e-10, 1000000));
+}
+
+Pricer heston_exponential_fitting(const Row& row) {
+  return pricer<VanillaOption>(row, ext::make_shared<ExponentialFittingHestonEngine>(heston_model(row.market, *row.heston, pace(row))));
 }
 
 Pricer heston_finite_differences(const Row& row, int steps, int spots, int variances) {
@@ -89,7 +98,7 @@ Pricer heston_finite_differences(const Row& row, int steps, int spots, int varia
 std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start) {
   const bsnn_market& market = chain.front().market;
   const auto model = heston_model(market, start, 1);
-  const auto engine = ext::make_shared<AnalyticHestonEngine>(model, 64);
+  const auto engine = analytic(model, 32);
   std::vector<ext::shared_ptr<CalibrationHelper>> helpers;
   for (size_t i = 0; i < chain.size(); ++i) {
     const Period life(std::lround(chain[i].option.expiry * 365), Days);

@@ -17,11 +17,13 @@ const char* version();
 Pricer american(const Row& row, Scheme scheme);
 // FdBlackScholesVanillaEngine, with cash dividends.
 Pricer finite_differences(const Row& row, int steps, int nodes);
-// AnalyticHestonEngine, with this many Gauss-Laguerre nodes, or adaptive if zero.
+// AnalyticHestonEngine with its best control variate and this many Gauss-Laguerre nodes; adaptive if zero.
 Pricer heston(const Row& row, int nodes);
+// ExponentialFittingHestonEngine.
+Pricer heston_exponential_fitting(const Row& row);
 // FdHestonVanillaEngine.
 Pricer heston_finite_differences(const Row& row, int steps, int spots, int variances);
-// Levenberg-Marquardt from `start` on European quotes with whole days to expiry and one market.
+// Levenberg-Marquardt, with that engine on 32 nodes, from `start` on European quotes with whole days to expiry and one market.
 std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start);
 
 }  // namespace quantlib
