@@ -158,6 +158,24 @@ enum bsnn_error
   BSNN_ERROR_INVALID_FUTURE = 49,
   // The underlying is a future, and yet has a yield or dividends.
   BSNN_ERROR_FUTURE_WITH_DIVIDENDS = 50,
+  // There are over 1,000 proportional dividends, or one has no finite time or no share from 0 to under 1.
+  BSNN_ERROR_INVALID_PROPORTIONAL_DIVIDEND = 51,
+  // The rate curve has over 1,000 points, none after now, a negative time or a value beyond ±100.
+  BSNN_ERROR_INVALID_RATE_CURVE = 52,
+  // The same of the yield curve.
+  BSNN_ERROR_INVALID_YIELD_CURVE = 53,
+  // The same of the vol curve, whose values must be from 1e-10 to 1e4.
+  BSNN_ERROR_INVALID_VOL_CURVE = 54,
+  // The rate curve's times are out of order, or one is repeated.
+  BSNN_ERROR_RATE_CURVE_OUT_OF_ORDER = 55,
+  // The same of the yield curve.
+  BSNN_ERROR_YIELD_CURVE_OUT_OF_ORDER = 56,
+  // The same of the vol curve.
+  BSNN_ERROR_VOL_CURVE_OUT_OF_ORDER = 57,
+  // On the vol curve, vol² × time falls from one point to the next.
+  BSNN_ERROR_NEGATIVE_FORWARD_VARIANCE = 58,
+  // Both a vol curve and Heston parameters are given.
+  BSNN_ERROR_VOL_CURVE_AND_HESTON = 59,
   // The horizon is outside the policy's box.
   BSNN_ERROR_HORIZON_OUTSIDE_BOX = 60,
   // The drift is outside the policy's box.
@@ -188,7 +206,7 @@ enum bsnn_error
   BSNN_ERROR_STEP_RISK_OUTSIDE_BOX = 73,
   // The query needs the solver, which this engine is forbidden to use.
   BSNN_ERROR_SOLVER_FORBIDDEN = 80,
-  // With cash dividends or two exercise boundaries: vol × √expiry is above 30, or the rate or
+  // With dividends, curves or two exercise boundaries: vol × √expiry is above 30, or the rate or
   // yield × expiry is beyond ±50.
   BSNN_ERROR_BEYOND_SOLVER_LIMITS = 81,
   // A result is too large for a double.
@@ -200,7 +218,7 @@ enum bsnn_error
   // A range of vols gives this price, as when it is the value of exercising now.
   BSNN_ERROR_VOL_UNDETERMINED = 85,
   // No single spot parts exercise from holding: the option is European or under Heston, or
-  // has cash dividends or two boundaries.
+  // has two boundaries.
   BSNN_ERROR_NO_SINGLE_BOUNDARY = 86,
   // The Heston solvers cannot resolve the query: see the limits in the manual.
   BSNN_ERROR_BEYOND_HESTON_LIMITS = 87,
@@ -244,6 +262,17 @@ enum bsnn_output
   BSNN_OUTPUT_BY_VOL_OF_VOL = 11,
   // Against Heston's correlation.
   BSNN_OUTPUT_BY_CORRELATION = 12,
+  // Delta's derivative against the vol.
+  BSNN_OUTPUT_VANNA = 13,
+  // Vega's derivative against the vol.
+  BSNN_OUTPUT_VOLGA = 14,
+  // Delta's change per year of passing time.
+  BSNN_OUTPUT_CHARM = 15,
+  // Against a factor on every cash dividend: divide by 100 for a rise of 1% in all.
+  BSNN_OUTPUT_BY_DIVIDENDS = 16,
+  // An American's value if exercised now, less its value if it cannot be for a day. Above zero,
+  // it is best exercised tonight.
+  BSNN_OUTPUT_WAITING_COST = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -295,6 +324,39 @@ typedef struct bsnn_dividend {
   double amount;
 } bsnn_dividend;
 
+// A point of a curve, or a proportional dividend.
+typedef struct bsnn_point {
+  // Years from now.
+  double time;
+  // The rate, yield, vol or share of the spot, as a decimal.
+  double value;
+} bsnn_point;
+
+// A list of up to 1,000 points.
+typedef struct bsnn_curve {
+  // May be NULL if there are none.
+  const struct bsnn_point *points;
+  // How many there are.
+  size_t count;
+} bsnn_curve;
+
+// How a market changes over time. Any of the lists may be empty.
+typedef struct bsnn_curves {
+  // Zero rates at rising times, to which the market's rate is added. Rate * time is linear between
+  // them, is zero at time zero, and goes on at its last slope.
+  struct bsnn_curve rate_curve;
+  // Zero yields or borrow costs in the same way, to which the market's yield is added.
+  struct bsnn_curve yield_curve;
+  // Implied vols at rising times, with vol * vol * time linear. They say only how the option's own
+  // variance, which the market's vol gives, is spread over its life. Not for Heston.
+  struct bsnn_curve vol_curve;
+  // Ex-dates in any order, each with the share of the spot that is paid. On a date with both, this
+  // comes off before the cash.
+  struct bsnn_curve proportional_dividends;
+  // Must be zero.
+  uint64_t reserved[8];
+} bsnn_curves;
+
 // The underlying and its market.
 typedef struct bsnn_market {
   // The price of the underlying.
@@ -312,7 +374,9 @@ typedef struct bsnn_market {
   // How many there are: at most 1,000.
   size_t dividend_count;
   // Must be zero.
-  uint64_t reserved[2];
+  uint64_t reserved[1];
+  // Curves and proportional dividends, or NULL for none.
+  const struct bsnn_curves *curves;
   // 1 if the underlying is a future, whose price is spot; else 0. It then has no yield and no
   // dividends, and rho holds that price fixed.
   uint64_t future;
@@ -514,6 +578,12 @@ bsnn_status bsnn_engine_with_solver(const struct bsnn_engine *engine,
                                     uint32_t setting,
                                     struct bsnn_engine **out);
 
+// Makes an engine like `engine`, but with the lattice and the Heston grid from 1 to 8 times as fine, to
+// audit an answer. Their time grows with the cube of that.
+bsnn_status bsnn_engine_with_refinement(const struct bsnn_engine *engine,
+                                        uint32_t refinement,
+                                        struct bsnn_engine **out);
+
 // Frees an engine, or does nothing for NULL. Engines made from it stay valid.
 void bsnn_engine_free(struct bsnn_engine *engine);
 
@@ -562,6 +632,32 @@ bsnn_status bsnn_evaluate_batch(const struct bsnn_engine *engine,
                                 double *values,
                                 uint32_t *methods,
                                 bsnn_status *statuses);
+
+// bsnn_evaluate_batch for `count` options in one market. `vols` has each option's own vol, or is NULL
+// for the market's.
+bsnn_status bsnn_evaluate_chain(const struct bsnn_engine *engine,
+                                size_t count,
+                                const struct bsnn_option *options,
+                                const struct bsnn_market *market,
+                                const double *vols,
+                                const uint32_t *outputs,
+                                size_t output_count,
+                                double *values,
+                                uint32_t *methods,
+                                bsnn_status *statuses);
+
+// bsnn_evaluate_batch for one option at `count` spots, which take the place of the market's. Those that
+// need the lattice share one, so they agree with lone calls to its error and not to the bit. It allocates.
+bsnn_status bsnn_evaluate_ladder(const struct bsnn_engine *engine,
+                                 size_t count,
+                                 const struct bsnn_option *option,
+                                 const struct bsnn_market *market,
+                                 const double *spots,
+                                 const uint32_t *outputs,
+                                 size_t output_count,
+                                 double *values,
+                                 uint32_t *methods,
+                                 bsnn_status *statuses);
 
 // The band of positions inside which not to trade, and the position to hold now. Any spot is served;
 // for another input outside the policy's box, the status names it.

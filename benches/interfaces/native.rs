@@ -49,7 +49,7 @@ fn time_options(engine: &Engine, call: &str, size: usize, table: &[[f64; WIDTH]]
         .map(|(row, (heston, dividends))| {
             let [_, style, spot, strike, expiry, rate, dividend_yield, vol, .., dividend] = *row;
             let exercise = if style == 1.0 { Exercise::European } else { Exercise::American };
-            let heston = Some(heston).filter(|_| vol == 0.0);
+            let heston = (vol == 0.0).then_some(heston);
             let dividends = if dividend > 0.0 { &dividends[..] } else { &[] };
             (
                 Contract { option_type: option_type(row), exercise, strike, expiry },

@@ -53,6 +53,8 @@ void race_dividends(const bsnn_engine* engine, const Rows& rows) {
     heat.peer("FdBlackScholesVanillaEngine, " + std::to_string(steps) + " x " + std::to_string(nodes), grid(steps, nodes));
   }
   heat.single_calls();
+  heat.batch_calls();
+  heat.implied_vols();
 }
 
 void race_heston(const bsnn_engine* engine, const Rows& rows) {

@@ -24,6 +24,7 @@ enum class Quoted : std::uint32_t { prices = BSNN_QUOTES_PRICES, vols = BSNN_QUO
 using Status = bsnn_status;
 using Heston = bsnn_heston;
 using Dividend = bsnn_dividend;
+using Point = bsnn_point;
 using Allocation = bsnn_allocation;
 using Band = bsnn_band;
 using QuoteFit = bsnn_quote_fit;
@@ -46,7 +47,16 @@ struct Option : bsnn_option {
       : bsnn_option{static_cast<std::uint32_t>(type), static_cast<std::uint32_t>(exercise), strike, expiry, {}} {}
 };
 
-// Set the fields by name. It only points to its Heston parameters and dividends, which must outlive it.
+// It only points to the points, which must outlive it.
+inline bsnn_curve curve(const std::vector<Point>& points) noexcept { return {points.data(), points.size()}; }
+bsnn_curve curve(std::vector<Point>&&) = delete;
+
+// Set the fields by name, each with curve().
+struct Curves : bsnn_curves {
+  Curves() noexcept : bsnn_curves{} {}
+};
+
+// Set the fields by name. It only points to its Heston parameters, dividends and curves, which must outlive it.
 struct Market : bsnn_market {
   Market() noexcept : bsnn_market{} {}
   void set_dividends(const std::vector<Dividend>& cash) noexcept {
@@ -111,6 +121,7 @@ class Engine {
   [[nodiscard]] Engine with_model(const std::uint8_t* bytes, std::size_t size) const { return derived(bsnn_engine_with_model_bytes, bytes, size); }
   [[nodiscard]] Engine with_shipped_model(const std::string& family) const { return derived(bsnn_engine_with_shipped_model, family.c_str()); }
   [[nodiscard]] Engine with_solver(Solver setting) const { return derived(bsnn_engine_with_solver, static_cast<std::uint32_t>(setting)); }
+  [[nodiscard]] Engine with_refinement(std::uint32_t times) const { return derived(bsnn_engine_with_refinement, times); }
 
   std::string checksum(const std::string& family) const { return call<const char*>(bsnn_model_checksum, get(), family.c_str()); }
   // As JSON.
@@ -146,13 +157,15 @@ class Engine {
     return batch(bsnn_heston_sensitivities_batch, std::move(reuse), options, markets);
   }
   Evaluation evaluate(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<std::uint32_t>& outputs, Evaluation reuse = {}) const {
-    const std::size_t count = common_size(options, markets);
-    reuse.width = outputs.size();
-    reuse.values.resize(count * reuse.width);
-    reuse.methods.resize(count);
-    reuse.statuses.resize(count);
-    reuse.status = bsnn_evaluate_batch(get(), count, options.data(), markets.data(), outputs.data(), reuse.width, reuse.values.data(), reuse.methods.data(), reuse.statuses.data());
-    return reuse;
+    return tabulate(bsnn_evaluate_batch, common_size(options, markets), outputs, std::move(reuse), options.data(), markets.data());
+  }
+  // Options in one market, each at its own vol; with no `vols`, at the market's.
+  Evaluation chain(const std::vector<Option>& options, const Market& market, const std::vector<double>& vols, const std::vector<std::uint32_t>& outputs, Evaluation reuse = {}) const {
+    return tabulate(bsnn_evaluate_chain, vols.empty() ? options.size() : common_size(options, vols), outputs, std::move(reuse), options.data(), &market, vols.empty() ? nullptr : vols.data());
+  }
+  // One option at many spots.
+  Evaluation ladder(const Option& option, const Market& market, const std::vector<double>& spots, const std::vector<std::uint32_t>& outputs, Evaluation reuse = {}) const {
+    return tabulate(bsnn_evaluate_ladder, spots.size(), outputs, std::move(reuse), &option, &market, spots.data());
   }
   Batch<Allocation> allocate(const std::vector<Investor>& investors, Batch<Allocation> reuse = {}) const { return batch(bsnn_allocate_batch, std::move(reuse), investors); }
   Batch<Band> hedge(const std::vector<Hedger>& hedgers, Batch<Band> reuse = {}) const { return batch(bsnn_hedge_batch, std::move(reuse), hedgers); }
@@ -215,6 +228,16 @@ class Engine {
     result.values.resize(count);
     result.statuses.resize(count);
     result.status = function(get(), count, columns.data()..., result.values.data(), result.statuses.data());
+    return result;
+  }
+
+  template <class Function, class... Inputs>
+  Evaluation tabulate(Function function, std::size_t count, const std::vector<std::uint32_t>& outputs, Evaluation result, Inputs... inputs) const {
+    result.width = outputs.size();
+    result.values.resize(count * result.width);
+    result.methods.resize(count);
+    result.statuses.resize(count);
+    result.status = function(get(), count, inputs..., outputs.data(), result.width, result.values.data(), result.methods.data(), result.statuses.data());
     return result;
   }
 

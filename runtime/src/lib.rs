@@ -23,7 +23,7 @@ pub mod ffi;
 pub use bsnn_core::number::Instructions;
 pub use bsnn_core::option::{Greeks, Heston};
 pub use bsnn_core::{
-    Cause, Dividend, Error, Input, MAX_DIVIDENDS, Output, Range, Unit, Values,
+    Cause, Dividend, Error, Input, MAX_DIVIDENDS, MAX_POINTS, Output, Point, Range, Unit, Values,
     in_default_float_mode, number, option,
 };
 pub use bsnn_files as model;
@@ -32,6 +32,6 @@ pub use bsnn_kernel::family::Family;
 pub use bsnn_kernel::{families, family, graph};
 pub use engine::{
     Allocation, Band, Calibration, Contract, Engine, Evaluation, Exercise, Hedger, Investor,
-    MAX_QUOTES, Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row, Sensitivities,
-    SolverUse, Utility,
+    MAX_QUOTES, MAX_REFINEMENT, Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row,
+    Sensitivities, SolverUse, Utility,
 };

@@ -134,6 +134,29 @@ static void *batch_matches_single_calls(void *unused) {
     return unused;
 }
 
+static void curves_chains_and_ladders_answer(void) {
+    const bsnn_point rates[] = {{0.25, 0.07}, {1, 0.05}}, backwards[] = {{1, 0.05}, {0.25, 0.07}};
+    bsnn_curves curves = {.rate_curve = {backwards, 2}};
+    bsnn_market market = MARKET;
+    market.rate = 0, market.curves = &curves, expect_refusal(PUT, market, BSNN_ERROR_RATE_CURVE_OUT_OF_ORDER);
+    curves.rate_curve.points = NULL, expect_refusal(PUT, market, BSNN_ERROR_NULL_POINTER);
+    curves.rate_curve.points = rates, curves.reserved[7] = 1, expect_refusal(PUT, market, BSNN_ERROR_RESERVED_FIELD);
+    curves.reserved[7] = 0;
+
+    const uint32_t wanted = BSNN_OUTPUT_PRICE;
+    const bsnn_option options[] = {PUT, PUT};
+    const double vols[] = {market.vol, 2 * market.vol}, spots[] = {market.spot, 1.1 * market.spot};
+    double price, finer, values[2];
+    assert(bsnn_price(engine, &PUT, &market, &price) == BSNN_OK);
+    assert(bsnn_evaluate_chain(engine, 2, options, &market, vols, &wanted, 1, values, NULL, NULL) == BSNN_OK && values[0] == price && values[1] > price);
+    assert(bsnn_evaluate_chain(engine, 2, options, &market, NULL, &wanted, 1, values, NULL, NULL) == BSNN_OK && values[1] == price);
+    assert(bsnn_evaluate_ladder(engine, 2, &PUT, &market, spots, &wanted, 1, values, NULL, NULL) == BSNN_OK && fabs(values[0] - price) < 1e-3 && values[1] < price);
+    bsnn_engine *audit;
+    assert(bsnn_engine_with_refinement(engine, 0, &audit) == BSNN_ERROR_INVALID_ARGUMENT && bsnn_engine_with_refinement(engine, 3, &audit) == BSNN_OK);
+    assert(bsnn_price(audit, &PUT, &market, &finer) == BSNN_OK && finer != price && fabs(finer - price) < 1e-3);
+    bsnn_engine_free(audit);
+}
+
 int main(void) {
     pthread_t threads[THREADS];
     assert(bsnn_engine_new(&engine) == BSNN_OK);
@@ -141,6 +164,7 @@ int main(void) {
     null_pointers_and_empty_batches_are_safe();
     engines_are_derived_and_described();
     policies_and_boundaries_answer();
+    curves_chains_and_ladders_answer();
     for (int i = 0; i < THREADS; ++i) assert(pthread_create(&threads[i], NULL, batch_matches_single_calls, NULL) == 0);
     for (int i = 0; i < THREADS; ++i) pthread_join(threads[i], NULL);
     bsnn_engine_free(engine);

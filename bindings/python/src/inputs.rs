@@ -73,9 +73,11 @@ impl<'a> Inputs<'a> {
 
     /// Whether any row may have Heston's parameters.
     pub fn has_heston(&self) -> bool {
-        HESTON
-            .iter()
-            .any(|&input| !matches!(self.columns[input as usize], [value] if value.is_nan()))
+        HESTON.iter().any(|&input| !self.is_absent(input))
+    }
+
+    fn is_absent(&self, input: Input) -> bool {
+        matches!(self.columns[input as usize], [value] if value.is_nan())
     }
 
     pub fn heston(&self, row: usize) -> Option<Heston> {
@@ -106,6 +108,12 @@ impl<'a> Inputs<'a> {
             Market { spot, rate, dividend_yield, vol, heston, future, ..Market::default() };
         for (input, lists) in self.lists {
             lists.put(*input, self.get(*input, row) as usize, &mut market);
+        }
+        if rate.is_nan() && !market.rate_curve.is_empty() && self.is_absent(Rate) {
+            market.rate = 0.0;
+        }
+        if vol.is_nan() && !market.vol_curve.is_empty() {
+            market.vol = market.vol_from_curve(expiry)?;
         }
         Ok((Contract { option_type, exercise, strike, expiry }, market))
     }

@@ -32,6 +32,15 @@ fn input_named(name: &str) -> PyResult<Input> {
         .ok_or_else(|| value_error(format!("{name} is not an input")))
 }
 
+fn outputs_named(names: &[String]) -> PyResult<Vec<Output>> {
+    let known = || Output::all().map(Output::name).collect::<Vec<_>>().join(", ");
+    let output = |name: &String| {
+        Output::named(name)
+            .ok_or_else(|| value_error(format!("{name:?} is not one of the outputs {}", known())))
+    };
+    names.iter().map(output).collect()
+}
+
 /// The inputs of the general path, by name.
 #[derive(FromPyObject)]
 struct Columns<'py> {
@@ -75,6 +84,7 @@ impl Engine {
         files: Vec<Vec<u8>>,
         solver: &str,
         threads: Option<usize>,
+        refinement: usize,
     ) -> PyResult<Self> {
         let (mut engine, mut loaded) = (bsnn::Engine::new(), Vec::new());
         for file in files {
@@ -88,6 +98,9 @@ impl Engine {
             loaded.push(model.family());
             engine = engine.with_model(model);
         }
+        let engine = engine.with_refinement(refinement).map_err(|_| {
+            value_error(format!("refinement must be from 1 to {}", bsnn::MAX_REFINEMENT))
+        })?;
         Ok(Self(Worker::new(&engine, solver.parse().map_err(value_error)?, threads)))
     }
 
@@ -124,14 +137,7 @@ impl Engine {
         mut outputs: PyReadwriteArray1<'_, u64>,
         mut statuses: PyReadwriteArray1<'_, u32>,
     ) -> PyResult<()> {
-        let names = || Output::all().map(Output::name).collect::<Vec<_>>().join(", ");
-        let output = |name: &String| {
-            Output::named(name).ok_or_else(|| {
-                value_error(format!("{name:?} is not one of the outputs {}", names()))
-            })
-        };
-        let (python, wanted) =
-            (outputs.py(), wanted.iter().map(output).collect::<PyResult<Vec<_>>>()?);
+        let (python, wanted) = (outputs.py(), outputs_named(&wanted)?);
         let sink = Sink {
             outputs: AtomicU64::from_mut_slice(outputs.as_slice_mut()?),
             statuses: AtomicU32::from_mut_slice(statuses.as_slice_mut()?),
@@ -139,6 +145,39 @@ impl Engine {
         columns.with_inputs(operation, |inputs| {
             self.0.answer(python, Call { operation, wanted: &wanted, inputs }, &sink)
         })
+    }
+
+    /// For each row, which differs from the first only in its spot: the outputs, the method and the status.
+    fn ladder<'py>(
+        &self,
+        python: Python<'py>,
+        wanted: Vec<String>,
+        columns: Columns<'_>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let wanted = outputs_named(&wanted)?;
+        let rungs = columns.with_inputs(Operation::Evaluate, |inputs| {
+            let (heston, spots) = (
+                inputs.heston(0),
+                (0..columns.count).map(|row| inputs.get(Input::Spot, row)).collect::<Vec<_>>(),
+            );
+            Watch::over(python, &self.0.engine, |engine, _| {
+                match inputs.option(0, heston.as_ref()) {
+                    Ok((contract, market)) => engine.ladder(&contract, &market, &spots, &wanted),
+                    Err(error) => vec![Err(error); spots.len()],
+                }
+            })
+        })?;
+        let numbers = rungs.iter().flat_map(|rung| {
+            let last = rung.map_or_else(
+                |error| [f64::NAN, f64::from(error as u32)],
+                |rung| [f64::from(rung.method as u8 + 1), 0.0],
+            );
+            wanted
+                .iter()
+                .map(|&output| rung.map_or(f64::NAN, |rung| rung.values[output]))
+                .chain(last)
+        });
+        Ok(PyArray1::from_iter(python, numbers))
     }
 
     /// The parameters, their standard errors, the undetermined ones, whether it converged, the rms

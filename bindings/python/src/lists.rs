@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use bsnn::{Dividend, Input, Market};
+use bsnn::{Dividend, Input, Market, Point};
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
@@ -12,6 +12,7 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 #[derive(Default)]
 pub struct Lists {
     dividends: Vec<Dividend>,
+    points: Vec<Point>,
     spans: Vec<Range<usize>>,
     /// How many rows have a list of their own; `None` if one serves all.
     #[pyo3(get)]
@@ -69,17 +70,24 @@ impl Lists {
         Some(Self { rows: Some(lists.spans.len()), ..lists })
     }
 
-    fn append(&mut self, _input: Input, list: &Bound<'_, PyAny>) -> Option<Range<usize>> {
-        let first = self.dividends.len();
+    fn append(&mut self, input: Input, list: &Bound<'_, PyAny>) -> Option<Range<usize>> {
+        let first = self.dividends.len() + self.points.len();
         for_each(list, |item| {
-            pair(item).map(|[time, amount]| self.dividends.push(Dividend { time, amount }))
+            pair(item).map(|[time, value]| match input {
+                Input::Dividends => self.dividends.push(Dividend { time, amount: value }),
+                _ => self.points.push(Point { time, value }),
+            })
         })?;
-        Some(first..self.dividends.len())
+        Some(first..self.dividends.len() + self.points.len())
     }
 
     /// Gives a market the list at a place.
     #[inline(always)]
-    pub fn put<'a>(&'a self, _input: Input, place: usize, market: &mut Market<'a>) {
-        market.dividends = &self.dividends[self.spans[place].clone()];
+    pub fn put<'a>(&'a self, input: Input, place: usize, market: &mut Market<'a>) {
+        let span = self.spans[place].clone();
+        match market.points_mut(input) {
+            Some(points) => *points = &self.points[span],
+            None => market.dividends = &self.dividends[span],
+        }
     }
 }

@@ -23,13 +23,16 @@ impl Operation {
     /// The keywords that it needs, and the others that it takes, each in groups.
     pub fn keywords(self) -> [&'static [&'static [Input]]; 2] {
         use Input::*;
-        const OPTION: &[Input] = &[Type, Exercise, Spot, Strike, Expiry, Rate];
-        const CARRY: &[Input] = &[DividendYield, Dividends, Future];
+        const OPTION: &[Input] = &[Type, Exercise, Spot, Strike, Expiry];
+        const CARRY: &[Input] =
+            &[Rate, DividendYield, Dividends, Future, ProportionalDividends, RateCurve, YieldCurve];
         match self {
-            Self::Price | Self::Greeks | Self::Evaluate => [&[OPTION], &[&[Vol], CARRY, &HESTON]],
+            Self::Price | Self::Greeks | Self::Evaluate => {
+                [&[OPTION], &[&[Vol, VolCurve], CARRY, &HESTON]]
+            }
             Self::Sensitivities => [&[OPTION, &HESTON], &[CARRY]],
-            Self::Boundary => [&[&[Type, Strike, Expiry, Rate, Vol]], &[CARRY]],
-            Self::ImpliedVol => [&[OPTION, &[Price]], &[CARRY]],
+            Self::Boundary => [&[&[Type, Strike, Expiry]], &[&[Vol, VolCurve], CARRY]],
+            Self::ImpliedVol => [&[OPTION, &[Price]], &[&[VolCurve], CARRY]],
             Self::Allocate => {
                 [&[&[Utility, Wealth, Horizon, Drift, Vol, Rate]], &[&[Exponent, RiskAversion]]]
             }

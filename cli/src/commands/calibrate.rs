@@ -7,7 +7,7 @@ use clap::{Arg, ArgMatches, Command};
 
 use super::contracts::{self, Lists, Terms};
 use super::quotes::{self, PRICE, Prices};
-use super::{columns, engine, file_command, solver_flag};
+use super::{columns, engine, file_command, solver_flags};
 use crate::Outcome;
 use crate::table::{
     self, Answers, Column, Fault, Job, Layout, Row, Table, Value, flag_number, tell,
@@ -35,7 +35,7 @@ pub fn command() -> Command {
     file_command(
         "calibrate",
         "Fit Heston's parameters to a chain, and append each quote's fit",
-        [solver_flag(), start],
+        solver_flags().into_iter().chain([start]),
         &all_columns(),
     )
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType};
+use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType, Point};
 
 use super::columns;
 use crate::table::{Column, Fault, Kind, Row, Status};
@@ -13,7 +13,7 @@ columns! { COLUMNS after 0;
     SPOT = Column::of(Input::Spot),
     STRIKE = Column::of(Input::Strike),
     EXPIRY = Column::of(Input::Expiry).suspects(&["dte", "days", "*daysto"]),
-    RATE = Column::of(Input::Rate),
+    RATE = Column::of(Input::Rate).unless(Input::RateCurve),
     DIVIDEND_YIELD = Column::of(Input::DividendYield)
         .optional()
         .suspects(&["*yield", "*yld", "*yeild", "*divrate", "*dividendrate", "dy", "divy", "q", "div", "dividend", "carry", "borrow"]),
@@ -21,7 +21,15 @@ columns! { COLUMNS after 0;
         .optional()
         .suspects(&["div", "divs", "*cashdiv", "*discretediv", "*dividendschedule", "*dividendamount", "*divamount", "*divamt", "exdate", "*exdiv"]),
     FUTURE = Column::of(Input::Future).optional().suspects(&["isfuture", "onfuture"]),
+    PROPORTIONAL_DIVIDENDS = Column::of(Input::ProportionalDividends).optional().suspects(&["*propdiv", "*proportional"]),
+    RATE_CURVE = Column::of(Input::RateCurve).optional().suspects(&["curve", "zerocurve", "zerorates", "discountcurve"]),
+    YIELD_CURVE = Column::of(Input::YieldCurve).optional().suspects(&["borrowcurve", "dividendcurve", "repocurve"]),
+    VOL_CURVE = Column::of(Input::VolCurve).optional().suspects(&["voltermstructure", "volatilitycurve"]),
 }
+
+/// The columns that are lists of points, and whether an option on a future has a use for each.
+const POINTS: [(usize, bool); 4] =
+    [(PROPORTIONAL_DIVIDENDS, false), (RATE_CURVE, true), (YIELD_CURVE, false), (VOL_CURVE, true)];
 
 pub const MULTIPLIER: Column =
     Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if absent")
@@ -80,6 +88,7 @@ pub fn shares(row: &Row<'_>, [quantity, multiplier, side]: [usize; 3]) -> Result
 #[derive(Default)]
 pub struct Lists {
     dividends: Vec<Dividend>,
+    points: Vec<Point>,
 }
 
 /// A row's option, whose lists lie in a [`Lists`].
@@ -89,6 +98,8 @@ pub struct Terms {
     pub market: Market<'static>,
     pub heston: Option<Heston>,
     dividends: Range<usize>,
+    /// Where each list of [`POINTS`] starts, and where the last ends.
+    points: [usize; 5],
 }
 
 impl Terms {
@@ -97,18 +108,32 @@ impl Terms {
         let (option_type, exercise) =
             (row.choice(TYPE, &OptionType::ALL)?, row.choice(EXERCISE, &Exercise::ALL)?);
         let (spot, strike, expiry) = (row.number(SPOT)?, row.number(STRIKE)?, row.number(EXPIRY)?);
-        let (rate, future) = (row.number(RATE)?, row.flag(FUTURE)?);
+        // A number that a curve is added to may be left out.
+        let spread = |column, curve| match row.layout.has(curve) && !row.text(curve).is_empty() {
+            true => Ok(row.optional(column)?.unwrap_or(0.0)),
+            false if column == RATE => row.number(column),
+            false => row.number_or(column, 0.0),
+        };
+        let (rate, future) = (spread(RATE, RATE_CURVE)?, row.flag(FUTURE)?);
         // In a mixed book, the flags for yields and dividends are for the shares.
         let is_read = |column| !future || row.is_written(column);
         let dividend_yield =
-            if is_read(DIVIDEND_YIELD) { row.number_or(DIVIDEND_YIELD, 0.0)? } else { 0.0 };
+            if is_read(DIVIDEND_YIELD) { spread(DIVIDEND_YIELD, YIELD_CURVE)? } else { 0.0 };
         let first = lists.dividends.len();
         if is_read(DIVIDENDS) {
             row.list(DIVIDENDS, expiry, |time, amount| {
                 lists.dividends.push(Dividend { time, amount })
             })?;
         }
+        let mut points = [lists.points.len(); 5];
+        for (place, (column, for_futures)) in POINTS.into_iter().enumerate() {
+            if row.layout.has(column) && (for_futures || is_read(column)) {
+                row.list(column, expiry, |time, value| lists.points.push(Point { time, value }))?;
+            }
+            points[place + 1] = lists.points.len();
+        }
         Ok(Self {
+            points,
             contract: Contract { option_type, exercise, strike, expiry },
             market: Market { spot, rate, dividend_yield, future, ..Market::default() },
             heston: None,
@@ -122,16 +147,28 @@ impl Terms {
             return Err(row.fault(STRIKE, Status::INVALID, "a share has no strike"));
         }
         let market = Market { spot: row.number(SPOT)?, ..Market::default() };
-        Ok(Self { contract: Contract::SHARE, market, heston: None, dividends: 0..0 })
+        Ok(Self {
+            contract: Contract::SHARE,
+            market,
+            heston: None,
+            dividends: 0..0,
+            points: [0; 5],
+        })
     }
 
     #[inline]
     pub fn with<'a>(&'a self, lists: &'a Lists) -> (Contract, Market<'a>) {
+        let [proportional_dividends, rate_curve, yield_curve, vol_curve] =
+            std::array::from_fn(|place| &lists.points[self.points[place]..self.points[place + 1]]);
         (
             self.contract,
             Market {
                 heston: self.heston.as_ref(),
                 dividends: &lists.dividends[self.dividends.clone()],
+                proportional_dividends,
+                rate_curve,
+                yield_curve,
+                vol_curve,
                 ..self.market
             },
         )

@@ -29,6 +29,10 @@ columns! { COLUMNS after 0;
     EXERCISE = Column::of(Input::Exercise).unfilled().optional(),
     DIVIDEND_YIELD = Column::of(Input::DividendYield).unfilled().optional(),
     DIVIDENDS = Column::of(Input::Dividends).unfilled().optional(),
+    PROPORTIONAL_DIVIDENDS = Column::of(Input::ProportionalDividends).unfilled().optional(),
+    RATE_CURVE = Column::of(Input::RateCurve).unfilled().optional(),
+    YIELD_CURVE = Column::of(Input::YieldCurve).unfilled().optional(),
+    VOL_CURVE = Column::of(Input::VolCurve).unfilled().optional(),
     FUTURE = Column::of(Input::Future).unfilled().optional(),
 }
 
@@ -63,14 +67,15 @@ impl Hedging {
         let uncovered = [
             (EXERCISE, american),
             (DIVIDEND_YIELD, row.optional(DIVIDEND_YIELD)?.is_some_and(|paid| paid != 0.0)),
-            (DIVIDENDS, row.is_written(DIVIDENDS)),
             (FUTURE, row.flag(FUTURE)?),
         ];
-        if let Some(&(column, _)) = uncovered.iter().find(|(_, found)| *found) {
+        let lists = [DIVIDENDS, PROPORTIONAL_DIVIDENDS, RATE_CURVE, YIELD_CURVE, VOL_CURVE]
+            .map(|column| (column, row.is_written(column)));
+        if let Some(&(column, _)) = uncovered.iter().chain(&lists).find(|(_, found)| *found) {
             return Err(row.fault(
                 column,
                 Status::Refused(bsnn::Cause::OutsideBox),
-                "a policy hedges only Europeans on a share that pays nothing",
+                "a policy hedges only Europeans on a share that pays nothing, in a flat market",
             ));
         }
         let read_if = |needed: bool, column| if needed { row.number(column) } else { Ok(0.0) };

@@ -7,7 +7,7 @@ use clap::{ArgMatches, Command};
 
 use super::contracts::{self, Lists, Terms};
 use super::quotes::{self, PRICE, Prices};
-use super::{engine, file_command, solver_flag};
+use super::{engine, file_command, solver_flags};
 use crate::Outcome;
 use crate::table::{self, Answers, Column, Job, Row, Status, Table, Value};
 
@@ -19,7 +19,7 @@ pub fn command() -> Command {
     file_command(
         "implied-vol",
         "Append the vol that gives each price",
-        [solver_flag()],
+        solver_flags(),
         &all_columns(),
     )
 }

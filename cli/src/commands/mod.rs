@@ -74,14 +74,24 @@ fn file_command(
     )
 }
 
-fn solver_flag() -> Arg {
+fn solver_flags() -> [Arg; 2] {
     let help = "Use the solvers only where no network is certified, in place of the networks, or not at all";
-    Arg::new("solver")
+    let solver = Arg::new("solver")
         .long("solver")
         .value_name("WHEN")
         .value_parser(["when-needed", "always", "never"])
         .default_value("when-needed")
-        .help(help)
+        .help(help);
+    let refinement = Arg::new("refinement")
+        .long("refinement")
+        .value_name("TIMES")
+        .value_parser(value_parser!(u8).range(1..=bsnn::MAX_REFINEMENT as i64));
+    [
+        solver,
+        refinement.help(
+            "Make the lattice and the Heston grid this many times as fine, to audit an answer",
+        ),
+    ]
 }
 
 /// The engine that `--model` and `--solver` ask for, in a command that `uses` some families.
@@ -105,7 +115,12 @@ fn engine(matches: &ArgMatches, uses: impl Fn(Family) -> bool) -> Result<Engine>
     }
     let solver_use =
         matches.try_get_one::<String>("solver").ok().flatten().and_then(|name| name.parse().ok());
-    Ok(engine.with_solver_use(solver_use.unwrap_or_default()))
+    let refinement = matches
+        .try_get_one::<u8>("refinement")
+        .ok()
+        .flatten()
+        .map_or(1, |times| usize::from(*times));
+    Ok(engine.with_solver_use(solver_use.unwrap_or_default()).with_refinement(refinement)?)
 }
 
 /// Declares a command's columns, and a constant for each one's place after those of a shared list.

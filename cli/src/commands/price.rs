@@ -6,7 +6,7 @@ use bsnn::{Engine, Error, Heston, Input, Output};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::contracts::{self, Lists, Terms};
-use super::{columns, engine, file_command, solver_flag};
+use super::{columns, engine, file_command, solver_flags};
 use crate::Outcome;
 use crate::table::{self, Answers, Column, Fault, Group, Job, Kind, Row, Table, Value};
 
@@ -31,7 +31,7 @@ fn all_columns() -> Vec<Column> {
 
 /// The outputs that one word of `--greeks` stands for.
 fn greeks_named(word: &str) -> Result<Vec<Output>, String> {
-    let greeks = || Output::all().filter(|output| !Output::BY_HESTON.contains(output));
+    let greeks = || Output::STANDARD.iter().chain(Output::HIGHER).copied();
     match word {
         "none" => Ok(Vec::new()),
         "standard" => Ok(Output::STANDARD.to_vec()),
@@ -59,11 +59,14 @@ pub fn command() -> Command {
         .value_parser(greeks_named)
         .default_value("standard");
     let flags = [
-        solver_flag(),
         greeks.help("The Greeks to append: none, standard, all, or their names"),
         switch(
             "boundary",
             "Also append each American's exercise boundary, where it has a single one",
+        ),
+        switch(
+            "tonight",
+            "Also append whether to exercise each American tonight, and what waiting a day would cost",
         ),
         switch(
             "sensitivities",
@@ -73,7 +76,7 @@ pub fn command() -> Command {
     file_command(
         "price",
         "Append prices and Greeks; with a quantity, also position Greeks and totals",
-        flags,
+        solver_flags().into_iter().chain(flags),
         &all_columns(),
     )
 }
@@ -92,7 +95,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
             .any(|&column| layout.has(column) && (column != VARIANCE || !layout.has(VOL)));
     if heston {
         HESTON.iter().try_for_each(|&column| layout.require(column))?;
-    } else {
+    } else if !layout.has(contracts::VOL_CURVE) {
         layout.require(VOL).with_context(|| {
             format!("each row needs a vol, or Heston's {}", Heston::NAMES.join(", "))
         })?;
@@ -102,7 +105,9 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let greeks: Vec<_> = Output::all()
         .filter(|output| *output == Output::Price || named.contains(&output))
         .collect();
-    let (wanted, positions) = ([&greeks, by_heston].concat(), layout.has(QUANTITY));
+    let tonight = matches.get_flag("tonight");
+    let waiting: &[_] = if tonight { &[Output::WaitingCost] } else { &[] };
+    let (wanted, positions) = ([&greeks, by_heston, waiting].concat(), layout.has(QUANTITY));
     table::append(
         table,
         &Pricing {
@@ -111,6 +116,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
             wanted,
             greeks: greeks.len(),
             positions,
+            tonight,
             boundary: matches.get_flag("boundary"),
         },
     )
@@ -120,11 +126,12 @@ struct Pricing {
     engine: Engine,
     /// Whether the file has Heston's columns.
     heston: bool,
-    /// The price and the Greeks, of which there are `greeks`, and then any sensitivities.
+    /// The price and the Greeks, of which there are `greeks`, and then any sensitivities and the cost of waiting.
     wanted: Vec<Output>,
     greeks: usize,
     positions: bool,
     boundary: bool,
+    tonight: bool,
 }
 
 impl Pricing {
@@ -146,7 +153,8 @@ impl Pricing {
         let mut terms = Terms::read(row, lists)?;
         // In a mixed book a row with a vol is Black-Scholes, unless it has parameters too: the engine refuses that.
         if self.heston
-            && (HESTON.iter().any(|&column| row.is_written(column)) || row.text(VOL).is_empty())
+            && (HESTON.iter().any(|&column| row.is_written(column))
+                || row.text(VOL).is_empty() && row.text(contracts::VOL_CURVE).is_empty())
         {
             let [variance, mean_reversion, long_variance, vol_of_vol, correlation] =
                 HESTON.map(|column| row.number(column));
@@ -158,6 +166,10 @@ impl Pricing {
                 correlation?,
             ]));
             terms.market.vol = if row.is_written(VOL) { row.number(VOL)? } else { 0.0 };
+        } else if row.text(VOL).is_empty() && !row.text(contracts::VOL_CURVE).is_empty() {
+            let (contract, market) = terms.with(lists);
+            terms.market.vol =
+                market.vol_from_curve(contract.expiry).map_err(|error| row.refusal(error))?;
         } else {
             terms.market.vol = row.number(VOL)?;
         }
@@ -176,7 +188,7 @@ impl Pricing {
 
 impl Job for Pricing {
     fn outputs(&self) -> Vec<String> {
-        let (greeks, by_heston) = self.wanted.split_at(self.greeks);
+        let (greeks, others) = self.wanted.split_at(self.greeks);
         let name = |output: &Output| output.name().to_owned();
         let positions = greeks
             .iter()
@@ -189,7 +201,8 @@ impl Job for Pricing {
             .map(name)
             .chain(positions)
             .chain(extras)
-            .chain(by_heston.iter().map(name))
+            .chain(others.iter().map(name))
+            .chain(self.tonight.then(|| "exercise_tonight".into()))
             .collect()
     }
 
@@ -207,7 +220,7 @@ impl Job for Pricing {
         let option = |row: usize| {
             book[row].as_ref().map(|(terms, _)| terms.with(&lists)).map_err(|error| *error)
         };
-        let (greeks, by_heston) = self.wanted.split_at(self.greeks);
+        let (greeks, others) = self.wanted.split_at(self.greeks);
         self.engine.evaluate_each(&self.wanted, (0..book.len()).map(option), |row, result| {
             let values = result.and_then(|result| {
                 let times = |factor: f64| {
@@ -226,7 +239,11 @@ impl Job for Pricing {
                     .map(times(1.0))
                     .chain(positions)
                     .chain(extras)
-                    .chain(by_heston.iter().map(times(1.0))))
+                    .chain(others.iter().map(times(1.0)))
+                    .chain(self.tonight.then(|| match result.values[Output::WaitingCost] {
+                        cost if cost.is_nan() => Value::Empty,
+                        cost => if cost > 0.0 { "yes" } else { "no" }.into(),
+                    })))
             });
             answers.record(rows, row, values);
         });

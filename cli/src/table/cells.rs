@@ -256,9 +256,7 @@ impl<'a> Row<'a> {
         match self.layout.sources[column].column.kind {
             _ if cell.text.is_empty() => return Ok(None),
             Kind::Time | Kind::Period => self.years(cell),
-            Kind::Share(limits) => {
-                self.share(cell, limits[usize::from(self.layout.has_percentages)])
-            }
+            Kind::Share(limits) => self.share(cell, limits),
             _ => self.read(cell).map(|number| number.value),
         }
         .map(Some)
@@ -285,7 +283,8 @@ impl<'a> Row<'a> {
     }
 
     #[inline]
-    fn share(&self, cell: Cell<'_>, usual: Range) -> Result<f64, Fault> {
+    pub(super) fn share(&self, cell: Cell<'_>, limits: [Range; 2]) -> Result<f64, Fault> {
+        let usual = limits[usize::from(self.layout.has_percentages)];
         let Number { value, percent } = self.read(cell)?;
         match self.layout.sources[cell.column].percent {
             Some(true) if !percent => Ok(numbers::hundredth(value)),

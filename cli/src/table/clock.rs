@@ -77,7 +77,12 @@ impl Clock {
         if let Some(written) = ex.time {
             // From a date alone, a written time is counted from the start of the day.
             let day = self.years_to_expiry(now, ex)?;
-            let years = if now.time.is_some() { day } else { day + share_of_day(written.time) };
+            let at = |date, time| Moment { date, time: Some(TimeOfDay { time, offset: None }) };
+            let years = if now.time.is_some() {
+                day
+            } else {
+                self.years(at(now.date, Time::midnight()), at(ex.date, written.time))?
+            };
             return Ok(if day <= expiry { years.min(expiry) } else { years });
         } else if ex.date <= now.date {
             return Ok(0.0);

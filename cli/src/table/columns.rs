@@ -21,18 +21,27 @@ pub enum Kind {
     Date,
     /// Cash dividends, as `time:amount` pairs.
     Schedule,
+    /// Ex-dates, each with a share of the spot, which is read as that of [`Kind::Share`] is.
+    Shares([Range; 2]),
+    /// Times, each with a rate or a vol, likewise.
+    Curve([Range; 2]),
 }
 
 impl Kind {
     /// A vol of 2.3 is a real 230%, but one of 20 is surely a percentage.
-    const VOL: Self = Self::Share([Range::new(-6.0, 6.0), Range::new(-3.0, 3.0)]);
-    const YIELD: Self = Self::Share([Range::new(-0.75, 0.75), Range::new(-0.2, 0.2)]);
+    const VOL: [Range; 2] = [Range::new(-6.0, 6.0), Range::new(-3.0, 3.0)];
+    const YIELD: [Range; 2] = [Range::new(-0.75, 0.75), Range::new(-0.2, 0.2)];
     /// Rates have been 45%, but never −20%.
-    const RATE: Self = Self::Share([Range::new(-0.2, 0.75), Range::new(-0.2, 0.2)]);
+    const RATE: [Range; 2] = [Range::new(-0.2, 0.75), Range::new(-0.2, 0.2)];
 
     /// Whether its cells are lists of pairs.
     pub fn is_list(self) -> bool {
-        self == Self::Schedule
+        matches!(self, Self::Schedule | Self::Shares(_) | Self::Curve(_))
+    }
+
+    /// Whether its numbers may be percentages.
+    pub fn has_shares(self) -> bool {
+        matches!(self, Self::Share(_) | Self::Shares(_) | Self::Curve(_))
     }
 
     /// Whether its cells have times, which may be in days.
@@ -52,6 +61,8 @@ pub struct Column {
     /// Whether a flag of its name fills its gaps.
     filled: bool,
     pub optional: bool,
+    /// Another input that makes it optional.
+    pub unless: Option<Input>,
     /// Headers that suggest it was meant to be there. One that starts with `*` may be part of a header.
     suspects: &'static [&'static str],
 }
@@ -59,15 +70,28 @@ pub struct Column {
 impl Column {
     /// A column of the command's own.
     pub const fn new(name: &'static str, kind: Kind, meaning: &'static str) -> Self {
-        Self { name, input: None, kind, meaning, filled: true, optional: false, suspects: &[] }
+        Self {
+            name,
+            input: None,
+            kind,
+            meaning,
+            filled: true,
+            optional: false,
+            unless: None,
+            suspects: &[],
+        }
     }
 
     /// The column of one of the engine's inputs.
     pub const fn of(input: Input) -> Self {
         let kind = match (input, input.unit()) {
-            (Input::Rate, _) => Kind::RATE,
-            (_, Unit::Rate) => Kind::YIELD,
-            (_, Unit::Vol) => Kind::VOL,
+            (Input::Rate, _) => Kind::Share(Kind::RATE),
+            (Input::RateCurve, _) => Kind::Curve(Kind::RATE),
+            (_, Unit::Rate) => Kind::Share(Kind::YIELD),
+            (_, Unit::Rates) => Kind::Curve(Kind::YIELD),
+            (_, Unit::Shares) => Kind::Shares(Kind::YIELD),
+            (_, Unit::Vol) => Kind::Share(Kind::VOL),
+            (_, Unit::Vols) => Kind::Curve(Kind::VOL),
             (_, Unit::Word(_)) => Kind::Word,
             (_, Unit::Flag) => Kind::Flag,
             (_, Unit::Years) => Kind::Time,
@@ -87,6 +111,10 @@ impl Column {
         Self { optional: true, ..self }
     }
 
+    pub const fn unless(self, input: Input) -> Self {
+        Self { unless: Some(input), ..self }
+    }
+
     pub const fn suspects(self, suspects: &'static [&'static str]) -> Self {
         Self { suspects, ..self }
     }
@@ -104,6 +132,9 @@ impl Column {
             (_, Kind::Time) => ": years, days as 30d, or a date".into(),
             (_, Kind::Period) => ": years, or days as 1d".into(),
             (_, Kind::Schedule) => ", as time:amount, such as \"0.5:7 2027-06-18:7\"".into(),
+            (_, Kind::Shares(_) | Kind::Curve(_)) => {
+                ", as time:value, such as \"0.25:0.04 2027-06-18:3.9%\"".into()
+            }
             _ => String::new(),
         };
         format!("{}{form}{}", self.meaning, if self.optional { " (optional)" } else { "" })

@@ -31,13 +31,16 @@ const TRADE_DATE_HEADERS: [&str; 2] = ["tradedate", "tradingdate"];
 /// Parts of a header that say its times are not years.
 const OTHER_TIME_UNITS: [&str; 6] = ["day", "dte", "dtm", "week", "month", "hour"];
 
+/// A column's place in the file, and its header as written.
+type Header = (usize, String);
+
 /// Matches a command's columns with a file's headers and the command line. Also gives the place and the
 /// header of each column that nothing reads, and that may be the valuation time.
 pub fn locate(
     columns: &[Column],
     header: &ByteRecord,
     options: &Options,
-) -> Result<(Vec<Source>, Vec<(usize, String)>)> {
+) -> Result<(Vec<Source>, Vec<Header>)> {
     let mut headers: Vec<String> = header.iter().map(simplified).collect();
     for ignored in &options.flags.ignore {
         ensure!(
@@ -100,7 +103,12 @@ pub fn locate(
                 other_remedy(column)
             );
         }
-        ensure!(column.optional, "{}", missing(column));
+        let stands_in = |other: &Source| {
+            column.unless.is_some()
+                && other.column.input == column.unless
+                && (other.field.is_some() || other.filler.is_some())
+        };
+        ensure!(column.optional || sources.iter().any(stands_in), "{}", missing(column));
     }
     let has_quotes = columns.iter().any(|column| column.input == Some(bsnn::Input::Price));
     let is_date = |place: &usize| {

@@ -106,7 +106,7 @@ impl Options {
             );
             renames.push((ours, theirs.to_owned()));
         }
-        let is_share: fn(Kind) -> bool = |kind| matches!(kind, Kind::Share(_));
+        let is_share: fn(Kind) -> bool = Kind::has_shares;
         for (pair, fits, what) in [
             (
                 [("percent", &mut flags.percent), ("decimal", &mut flags.decimal)],

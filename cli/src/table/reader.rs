@@ -16,7 +16,7 @@ pub const MAX_ROW_BYTES: usize = 64 << 10;
 const MAX_COLUMNS: usize = 2_000;
 /// The header must be among this many first rows.
 const TITLE_ROWS: usize = 50;
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SEPARATORS: [u8; 4] = *b",;\t|";
 
 const STRAY_QUOTE: &str =
     "a quotation mark opens a cell that runs on over the next rows: close it, or remove it";

@@ -57,8 +57,7 @@ pub fn decimal_mark(layout: &Layout, records: &[Record], separator: u8) -> Optio
 
 /// Whether a vol, a rate or a cost is written with a percent sign.
 pub fn has_percent_signs(layout: &Layout, records: &[Record]) -> bool {
-    samples(layout, records, false)
-        .any(|(kind, text)| matches!(kind, Kind::Share(_)) && text.contains('%'))
+    samples(layout, records, false).any(|(kind, text)| kind.has_shares() && text.contains('%'))
 }
 
 /// The order of day and month, if some date allows only one.

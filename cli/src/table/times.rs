@@ -4,7 +4,7 @@ use super::cells::{Cell, Row};
 use super::columns::Kind;
 use super::dates::{DateOrder, Moment};
 use super::fault::{Fault, Status};
-use super::numbers::{DecimalMark, Evidence, evidence};
+use super::numbers::{DecimalMark, Evidence, Number, evidence};
 
 /// One more than the engine takes is enough for it to refuse the row.
 const MOST_PAIRS: usize = bsnn::MAX_DIVIDENDS + 1;
@@ -60,21 +60,39 @@ impl Row<'_> {
         let cell = Cell { mark: mark_of_list(cell.text, cell.mark), ..cell };
         let unreadable = |why| self.fault(column, Status::Unreadable, why);
         for pair in pairs(cell.text).take(MOST_PAIRS) {
-            let (time, amount) =
-                pair.ok_or_else(|| unreadable("write it as time:amount, such as 0.5:7 1.5:7"))?;
-            let amount = self.read(Cell { text: amount, ..cell })?;
-            if amount.percent {
-                return Err(unreadable("a cash dividend is an amount of money, not a percentage"));
-            }
-            let time = match self.time(Cell { text: time, ..cell })? {
-                Written::Years(years) => years,
-                Written::Date(date) => self
-                    .layout
-                    .clock
-                    .years_to_ex_date(self.as_of(column)?, date, expiry)
-                    .map_err(|why| self.doubt(column, why))?,
+            let (time, amount) = pair
+                .ok_or_else(|| unreadable("write it as time:value pairs, with spaces between"))?;
+            let (kind, amount) =
+                (self.layout.sources[column].column.kind, Cell { text: amount, ..cell });
+            let amount = match kind {
+                Kind::Shares(limits) | Kind::Curve(limits) => self.share(amount, limits)?,
+                _ => match self.read(amount)? {
+                    Number { percent: true, .. } => {
+                        return Err(unreadable(
+                            "a cash dividend is an amount of money: give a percentage in proportional_dividends",
+                        ));
+                    }
+                    number => number.value,
+                },
             };
-            add(time, amount.value);
+            let (time, clock) = (self.time(Cell { text: time, ..cell })?, &self.layout.clock);
+            match time {
+                Written::Years(years) => add(years, amount),
+                Written::Date(date) if matches!(kind, Kind::Curve(_)) => {
+                    add(
+                        clock
+                            .years_to_expiry(self.as_of(column)?, date)
+                            .map_err(|why| self.doubt(column, why))?,
+                        amount,
+                    );
+                }
+                Written::Date(date) => add(
+                    clock
+                        .years_to_ex_date(self.as_of(column)?, date, expiry)
+                        .map_err(|why| self.doubt(column, why))?,
+                    amount,
+                ),
+            }
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The `bsnn` command, run as a user runs it.
 
 mod commands;
+mod curves;
 mod limits;
 mod nothing_ignored;
 mod real_files;

@@ -92,6 +92,24 @@ pub enum Error {
     InvalidFuture = 49,
     /// The underlying is a future, and yet has a yield or dividends.
     FutureWithDividends = 50,
+    /// There are over 1,000 proportional dividends, or one has no finite time or no share from 0 to under 1.
+    InvalidProportionalDividend = 51,
+    /// The rate curve has over 1,000 points, none after now, a negative time or a value beyond ±100.
+    InvalidRateCurve = 52,
+    /// The same of the yield curve.
+    InvalidYieldCurve = 53,
+    /// The same of the vol curve, whose values must be from 1e-10 to 1e4.
+    InvalidVolCurve = 54,
+    /// The rate curve's times are out of order, or one is repeated.
+    RateCurveOutOfOrder = 55,
+    /// The same of the yield curve.
+    YieldCurveOutOfOrder = 56,
+    /// The same of the vol curve.
+    VolCurveOutOfOrder = 57,
+    /// On the vol curve, vol² × time falls from one point to the next.
+    NegativeForwardVariance = 58,
+    /// Both a vol curve and Heston parameters are given.
+    VolCurveAndHeston = 59,
     /// The horizon is outside the policy's box.
     HorizonOutsideBox = 60,
     /// The drift is outside the policy's box.
@@ -122,7 +140,7 @@ pub enum Error {
     StepRiskOutsideBox = 73,
     /// The query needs the solver, which this engine is forbidden to use.
     SolverForbidden = 80,
-    /// With cash dividends or two exercise boundaries: vol × √expiry is above 30, or the rate or
+    /// With dividends, curves or two exercise boundaries: vol × √expiry is above 30, or the rate or
     /// yield × expiry is beyond ±50.
     BeyondSolverLimits = 81,
     /// A result is too large for a double.
@@ -134,7 +152,7 @@ pub enum Error {
     /// A range of vols gives this price, as when it is the value of exercising now.
     VolUndetermined = 85,
     /// No single spot parts exercise from holding: the option is European or under Heston, or
-    /// has cash dividends or two boundaries.
+    /// has two boundaries.
     NoSingleBoundary = 86,
     /// The Heston solvers cannot resolve the query: see the limits in the manual.
     BeyondHestonLimits = 87,
@@ -210,7 +228,16 @@ const DESCRIBED: &[(Error, Cause, Option<Input>, &str)] = &[
     (Error::NoQuotes, Cause::Invalid, None, "no quote has both an implied vol and a positive weight"),
     (Error::TooManyQuotes, Cause::Invalid, None, "a chain must have at most 100000 quotes"),
     (Error::InvalidFuture, Cause::Invalid, Some(Input::Future), "future must be yes or no"),
-    (Error::FutureWithDividends, Cause::Invalid, Some(Input::Future), "future rules out dividends and a dividend_yield"),
+    (Error::FutureWithDividends, Cause::Invalid, Some(Input::Future), "future rules out dividends and yields"),
+    (Error::InvalidProportionalDividend, Cause::Invalid, Some(Input::ProportionalDividends), "proportional_dividends must number at most 1000 and have finite times and shares from 0 to under 1"),
+    (Error::InvalidRateCurve, Cause::Invalid, Some(Input::RateCurve), "rate_curve must have at most 1000 points and end after now with no negative time and values from -100 to 100"),
+    (Error::InvalidYieldCurve, Cause::Invalid, Some(Input::YieldCurve), "yield_curve must have at most 1000 points and end after now with no negative time and values from -100 to 100"),
+    (Error::InvalidVolCurve, Cause::Invalid, Some(Input::VolCurve), "vol_curve must have at most 1000 points and end after now with no negative time and values from 1e-10 to 1e4"),
+    (Error::RateCurveOutOfOrder, Cause::Invalid, Some(Input::RateCurve), "rate_curve has times that are out of order or repeated"),
+    (Error::YieldCurveOutOfOrder, Cause::Invalid, Some(Input::YieldCurve), "yield_curve has times that are out of order or repeated"),
+    (Error::VolCurveOutOfOrder, Cause::Invalid, Some(Input::VolCurve), "vol_curve has times that are out of order or repeated"),
+    (Error::NegativeForwardVariance, Cause::Invalid, Some(Input::VolCurve), "vol_curve implies a negative forward variance: vol * vol * time falls between two points"),
+    (Error::VolCurveAndHeston, Cause::Invalid, Some(Input::VolCurve), "vol_curve must be empty when Heston parameters are given"),
     (Error::HorizonOutsideBox, Cause::OutsideBox, Some(Input::Horizon), "horizon is outside the policy's box"),
     (Error::DriftOutsideBox, Cause::OutsideBox, Some(Input::Drift), "drift is outside the policy's box"),
     (Error::VolOutsideBox, Cause::OutsideBox, Some(Input::Vol), "vol is outside the policy's box"),
@@ -226,12 +253,12 @@ const DESCRIBED: &[(Error, Cause, Option<Input>, &str)] = &[
     (Error::TradesOutsideBox, Cause::OutsideBox, Some(Input::Expiry), "expiry / rebalance is more trades than the policy's box holds"),
     (Error::StepRiskOutsideBox, Cause::OutsideBox, Some(Input::RiskAversion), "risk_aversion * strike * |quantity| * vol * sqrt(rebalance) is outside the policy's box"),
     (Error::SolverForbidden, Cause::SolverForbidden, None, "the query needs the solver and the solver is forbidden"),
-    (Error::BeyondSolverLimits, Cause::BeyondLimits, None, "with cash dividends or two exercise boundaries vol * sqrt(expiry) must be at most 30 and rate * expiry and dividend_yield * expiry from -50 to 50"),
+    (Error::BeyondSolverLimits, Cause::BeyondLimits, None, "with dividends or curves or two exercise boundaries vol * sqrt(expiry) must be at most 30 and rate * expiry and dividend_yield * expiry from -50 to 50"),
     (Error::Overflow, Cause::BeyondLimits, None, "a result is too large for a double"),
     (Error::PriceTooLow, Cause::PriceTooLow, Some(Input::Price), "price is below the lowest possible price"),
     (Error::PriceTooHigh, Cause::PriceTooHigh, Some(Input::Price), "price is above the highest possible price"),
     (Error::VolUndetermined, Cause::VolUndetermined, Some(Input::Price), "price does not determine the vol"),
-    (Error::NoSingleBoundary, Cause::Invalid, None, "no single exercise boundary: the option is European or under Heston or has cash dividends or two boundaries"),
+    (Error::NoSingleBoundary, Cause::Invalid, None, "no single exercise boundary: the option is European or under Heston or has two boundaries"),
     (Error::BeyondHestonLimits, Cause::BeyondLimits, None, "the Heston parameters or the cash dividends are too extreme for the solver at this expiry"),
 ];
 

@@ -24,12 +24,18 @@ pub enum Unit {
     Vol,
     /// A list of times, each with an amount of money.
     Schedule,
+    /// A list of ex-dates, each with a share of the spot.
+    Shares,
+    /// A list of rising times, each with a rate or a yield.
+    Rates,
+    /// A list of rising times, each with a volatility.
+    Vols,
 }
 
 impl Unit {
     /// Whether an input is a list of pairs.
     pub const fn is_list(self) -> bool {
-        matches!(self, Self::Schedule)
+        matches!(self, Self::Schedule | Self::Shares | Self::Rates | Self::Vols)
     }
 }
 
@@ -87,6 +93,10 @@ inputs! {
     Rate "rate", Rate, "The continuously compounded interest rate", -100.0..=100.0 else InvalidRate " with rate * expiry at least -100";
     DividendYield "dividend_yield", Rate, "The continuously compounded yield", -100.0..=100.0 else InvalidDividendYield " with dividend_yield * expiry at least -100";
     Dividends "dividends", Schedule, "Cash dividends";
+    ProportionalDividends "proportional_dividends", Shares, "Dividends that are a share of the spot";
+    RateCurve "rate_curve", Rates, "Zero rates, to which the rate is added";
+    YieldCurve "yield_curve", Rates, "Zero yields or borrow costs, to which the yield is added";
+    VolCurve "vol_curve", Vols, "Implied vols by expiry, which say how an option's variance is spread over time";
     Vol "vol", Vol, "The Black-Scholes volatility", 0.0..=1e4 else InvalidVol "";
     Variance "variance", Number, "Heston's variance now", 0.0..=100.0 else InvalidVariance "";
     MeanReversion "mean_reversion", Number, "Heston's speed of mean reversion", 0.0..=1e3 else InvalidMeanReversion "";

@@ -15,7 +15,7 @@ pub mod option;
 mod output;
 mod range;
 
-pub use carry::{Dividend, MAX_DIVIDENDS};
+pub use carry::{Dividend, MAX_DIVIDENDS, MAX_POINTS, Point};
 pub use error::{Cause, Error, ensure};
 pub use float_mode::in_default_float_mode;
 pub use input::{Input, Unit};

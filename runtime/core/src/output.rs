@@ -34,11 +34,22 @@ pub enum Output {
     ByVolOfVol = 11,
     /// Against Heston's correlation.
     ByCorrelation = 12,
+    /// Delta's derivative against the vol.
+    Vanna = 13,
+    /// Vega's derivative against the vol.
+    Volga = 14,
+    /// Delta's change per year of passing time.
+    Charm = 15,
+    /// Against a factor on every cash dividend: divide by 100 for a rise of 1% in all.
+    ByDividends = 16,
+    /// An American's value if exercised now, less its value if it cannot be for a day. Above zero,
+    /// it is best exercised tonight.
+    WaitingCost = 17,
 }
 use Output::*;
 
 /// Each output in the order of its number, with its name.
-const TABLE: [(Output, &str); 12] = [
+const TABLE: [(Output, &str); 17] = [
     (Price, "price"),
     (Delta, "delta"),
     (Gamma, "gamma"),
@@ -51,6 +62,11 @@ const TABLE: [(Output, &str); 12] = [
     (ByLongVariance, "by_long_variance"),
     (ByVolOfVol, "by_vol_of_vol"),
     (ByCorrelation, "by_correlation"),
+    (Vanna, "vanna"),
+    (Volga, "volga"),
+    (Charm, "charm"),
+    (ByDividends, "by_dividends"),
+    (WaitingCost, "waiting_cost"),
 ];
 
 impl Output {
@@ -58,6 +74,8 @@ impl Output {
     pub const STANDARD: &[Self] = Task::Greeks.outputs();
     /// The derivatives against Heston's parameters.
     pub const BY_HESTON: &[Self] = Task::Sensitivities.outputs().split_at(1).1;
+    /// The further Greeks under Black-Scholes.
+    pub const HIGHER: &[Self] = Task::Higher.outputs().split_at(1).1;
 
     /// Every output.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -90,17 +108,20 @@ pub enum Task {
     Greeks,
     /// The derivatives against Heston's parameters.
     Sensitivities,
+    /// The further Greeks under Black-Scholes.
+    Higher,
 }
 
 impl Task {
     /// Every task, each after those whose outputs it includes.
-    pub const ALL: [Self; 3] = [Self::Value, Self::Greeks, Self::Sensitivities];
+    pub const ALL: [Self; 4] = [Self::Value, Self::Greeks, Self::Sensitivities, Self::Higher];
 
     /// What it computes, in order.
     pub const fn outputs(self) -> &'static [Output] {
         match self {
             Self::Value => &[Price],
             Self::Greeks => &[Price, Delta, Gamma, Vega, Theta, Rho, DividendRho],
+            Self::Higher => &[Price, Vanna, Volga, Charm, ByDividends],
             Self::Sensitivities => {
                 &[Price, ByVariance, ByMeanReversion, ByLongVariance, ByVolOfVol, ByCorrelation]
             }

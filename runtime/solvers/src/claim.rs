@@ -1,31 +1,112 @@
 //! An option as the solvers take it.
 
 use bsnn_core::option::{Heston, HestonOption, Vanilla};
-use bsnn_core::{Dividend, Output, Values};
+use bsnn_core::{Output, Values};
 
-/// A dividend that is paid within this share of the option's life is paid before the spot can move by
-/// more than a grid's own error.
-const IMMINENT: f64 = 1e-11;
+use crate::schedule::{Curves, ExDate, Period};
 
 /// A checked option and its market.
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
-    /// The terms. Under Heston its vol is not read.
+    /// The terms, with the mean rate and yield to expiry. Under Heston its vol is not read.
     pub option: Vanilla<f64>,
     /// Whether it may be exercised before expiry.
     pub american: bool,
     /// Heston's parameters, if that is the model.
     pub heston: Option<&'a Heston>,
-    /// From [`Dividend::scheduled`].
-    pub dividends: &'a [Dividend],
+    /// From [`ExDate::of`].
+    pub ex_dates: &'a [ExDate],
+    /// From [`Curve::until`](crate::Curve::until).
+    pub curves: Curves<'a>,
 }
 
-impl Claim<'_> {
+impl<'a> Claim<'a> {
+    /// An option in a market with no ex-dates and no curves.
+    pub fn flat(option: Vanilla<f64>, american: bool, heston: Option<&'a Heston>) -> Self {
+        Self { option, american, heston, ex_dates: &[], curves: Curves::default() }
+    }
+
+    /// Whether its market has no ex-dates and no curves.
+    pub fn is_flat(&self) -> bool {
+        let Curves { rate, dividend_yield, vol } = self.curves;
+        self.ex_dates.is_empty() && rate.is_flat() && dividend_yield.is_flat() && vol.is_flat()
+    }
+
+    /// Whether any dividend is in cash.
+    pub fn pays_cash(&self) -> bool {
+        self.ex_dates.iter().any(|date| date.cash > 0.0)
+    }
+
+    /// The same claim at another spot.
+    #[must_use]
+    pub fn at(&self, spot: f64) -> Self {
+        Self { option: Vanilla { spot, ..self.option }, ..*self }
+    }
+
+    /// The option's life, cut at each ex-date and each point of a curve. The last period has no ex-date, so
+    /// after one at expiry it has no length.
+    pub(crate) fn periods(&self) -> impl Iterator<Item = Period> {
+        let Vanilla { expiry, rate, dividend_yield, vol, .. } = self.option;
+        let curves = [self.curves.rate, self.curves.dividend_yield, self.curves.vol];
+        let means = curves.map(|curve| curve.mean(expiry));
+        let (mut places, mut segments) = ([0; 3], curves.map(|curve| curve.segment(0)));
+        let (mut next, mut ex_dates) = (Some(0.0), self.ex_dates.iter().copied().peekable());
+        std::iter::from_fn(move || {
+            let start = next?;
+            let end = segments
+                .iter()
+                .fold(ex_dates.peek().map_or(expiry, |date| date.time), |end, segment| {
+                    end.min(segment.0)
+                });
+            let period = Period {
+                start,
+                end,
+                rate: rate + (segments[0].1 - means[0]),
+                dividend_yield: dividend_yield + (segments[1].1 - means[1]),
+                variance: vol
+                    * vol
+                    * if curves[2].is_flat() { 1.0 } else { segments[2].1.max(0.0) / means[2] },
+                ex_date: ex_dates.next_if(|date| date.time == end),
+            };
+            next = (end < expiry || period.ex_date.is_some()).then_some(end);
+            for k in 0..3 {
+                if segments[k].0 == end {
+                    places[k] += 1;
+                    segments[k] = curves[k].segment(places[k]);
+                }
+            }
+            Some(period)
+        })
+    }
+
+    /// The terms with the rate, the yield and the vol that hold in a period.
+    pub(crate) fn during(&self, period: &Period) -> Vanilla<f64> {
+        Vanilla {
+            rate: period.rate,
+            dividend_yield: period.dividend_yield,
+            vol: period.variance.sqrt(),
+            ..self.option
+        }
+    }
+
+    /// The same for this instant, which is all that passing time uses up.
+    pub(crate) fn today(&self) -> Vanilla<f64> {
+        self.periods().next().map_or(self.option, |period| self.during(&period))
+    }
+
     /// The price at infinite vol, which no price exceeds.
     pub fn ceiling(&self) -> f64 {
-        let put = self.option.as_put();
-        let discount = (-put.rate * put.expiry).exp();
-        put.strike * if self.american { discount.max(1.0) } else { discount }
+        // The logarithm of what the strike, or for a call the share, is worth today if received at each time.
+        let (call, mut worth, mut best) = (self.option.sign > 0.0, 0.0, 0.0f64);
+        for period in self.periods() {
+            worth -= if call { period.dividend_yield } else { period.rate } * period.duration();
+            best = best.max(worth);
+            if let Some(date) = period.ex_date.filter(|date| call && date.kept < 1.0) {
+                worth += date.kept.ln();
+            }
+        }
+        let exponent = if self.american { best } else { worth };
+        self.option.as_put().strike * if exponent == 0.0 { 1.0 } else { exponent.exp() }
     }
 
     /// The variance of the log spot at expiry.
@@ -36,13 +117,51 @@ impl Claim<'_> {
         })
     }
 
-    /// Whether only the spot at expiry matters, and that is the forward times a martingale.
-    pub fn is_european_on_the_forward(&self) -> bool {
-        self.dividends.is_empty() && !(self.american && self.option.may_exercise_early())
+    /// Whether it may be worth more than the European.
+    pub fn may_exercise_early(&self) -> bool {
+        self.american
+            && (self.option.sign > 0.0 && !self.ex_dates.is_empty()
+                || self.periods().any(|period| self.during(&period).may_exercise_early()))
     }
 
-    pub(crate) fn is_imminent(&self, dividend: &Dividend) -> bool {
-        dividend.time <= IMMINENT * self.option.expiry
+    /// The European in a flat market that has the same price, if only the spot at expiry matters and that
+    /// is the forward times a martingale. Its Greeks are the claim's too, but for the [`Claim::roll`].
+    pub fn as_flat_european(&self) -> Option<Vanilla<f64>> {
+        (!self.pays_cash() && !self.may_exercise_early()).then(|| {
+            let paid: f64 =
+                self.ex_dates.iter().map(|date| -date.kept.ln() / self.option.expiry).sum();
+            Vanilla { dividend_yield: self.option.dividend_yield + paid, ..self.option }
+        })
+    }
+
+    /// What passing time adds to the theta of that `european`, as its means roll along the curves.
+    pub fn roll(&self, european: &Vanilla<f64>, values: &Values) -> f64 {
+        if self.is_flat() {
+            return 0.0;
+        }
+        let today = self.today();
+        let by_vol = if self.curves.vol.is_flat() || european.vol == 0.0 {
+            0.0
+        } else {
+            0.5 * (european.vol - today.vol * today.vol / european.vol)
+        };
+        (values[Output::Rho] * (european.rate - today.rate)
+            + values[Output::DividendRho] * (european.dividend_yield - today.dividend_yield)
+            + values[Output::Vega] * by_vol)
+            / european.expiry
+    }
+
+    /// The part of today's spot that the cash dividends take from the forward.
+    pub fn cash_paid(&self) -> f64 {
+        let (mut growth, mut paid) = (0.0, 0.0);
+        for period in self.periods() {
+            growth += (period.rate - period.dividend_yield) * period.duration();
+            if let Some(date) = period.ex_date {
+                growth += if date.kept < 1.0 { date.kept.ln() } else { 0.0 };
+                paid += date.cash * (-growth).exp();
+            }
+        }
+        paid
     }
 
     /// The values if the option is held, unless exercising it now is better.
@@ -52,4 +171,12 @@ impl Claim<'_> {
             false => held,
         }
     }
+}
+
+/// Charm where an option is held, from the Black-Scholes equation. `bend` is the spot times gamma's slope.
+pub(crate) fn charm(today: &Vanilla<f64>, delta: f64, gamma: f64, bend: f64) -> f64 {
+    let variance = today.vol * today.vol;
+    today.dividend_yield * delta
+        - today.spot
+            * ((today.rate - today.dividend_yield + variance) * gamma + 0.5 * variance * bend)
 }

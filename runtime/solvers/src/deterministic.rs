@@ -1,47 +1,67 @@
 //! Options on a spot whose path is certain: zero vol, zero spot, or expiry now.
 
+use bsnn_core::number::{Jet, Real};
 use bsnn_core::option::Payoff;
 use bsnn_core::{Output, Values};
 
-use super::{Claim, Dividend, linear_in_spot};
-use bsnn_core::number::{Jet, Real};
+use crate::{Claim, linear_in_spot};
 
-/// Derivatives against the spot, the rate and the yield.
-type Value = Jet<f64, 3, 0>;
+/// Derivatives against the spot, the rate, the yield and a factor on the cash dividends.
+type Value = Jet<f64, 4, 0>;
 
 /// The best of the discounted payoffs along the path. At the strike, delta is the one out of the money.
 pub fn value(claim: &Claim<'_>) -> Values {
+    after_waiting(claim, 0.0)
+}
+
+/// The same, if an American cannot be exercised before the time at which it `opens`.
+pub fn after_waiting(claim: &Claim<'_>, opens: f64) -> Values {
     let option = &claim.option;
-    let (rate, dividend_yield) =
-        (Value::variable(option.rate, 1), Value::variable(option.dividend_yield, 2));
     let (mut best, mut best_time) = (Value::fixed(0.0), option.expiry);
-    // `shares` is the present value of the spot at `start`, which stays finite where the spot may not.
-    let (mut shares, mut start) = (Value::variable(option.spot, 0), 0.0);
-    let at_expiry = Dividend { time: option.expiry, amount: 0.0 };
-    for (index, dividend) in claim.dividends.iter().chain([&at_expiry]).enumerate() {
-        let shares_at = |time: f64| shares * (dividend_yield * (start - time)).exp();
-        // Between dividends the payoff is level only where interest on the strike equals the yield.
-        let ratio = option.rate * option.strike / (option.dividend_yield * shares.value);
-        let level =
-            (ratio.ln() - option.dividend_yield * start) / (option.rate - option.dividend_yield);
-        for time in [start, level, dividend.time] {
-            let allowed = claim.american || index == claim.dividends.len() && time == option.expiry;
-            let strike = (rate * -time).exp() * option.strike;
+    // Present values as a period starts: of the spot, which stays finite where the spot may not, and of cash.
+    let (mut shares, mut discount) = (Value::variable(option.spot, 0), Value::fixed(1.0));
+    for period in claim.periods() {
+        let (rate, dividend_yield) =
+            (Value::variable(period.rate, 1), Value::variable(period.dividend_yield, 2));
+        let after = |wait: f64| match wait {
+            0.0 => (shares, discount),
+            _ => (shares * (dividend_yield * -wait).exp(), discount * (rate * -wait).exp()),
+        };
+        let at_end = after(period.duration());
+        let mut consider = |time: f64, (shares, discount): (Value, Value)| {
             let payoff =
-                Payoff { sign: Value::fixed(option.sign), strike }.on_exercise(shares_at(time));
-            if allowed && (start..=dividend.time).contains(&time) && payoff.value > best.value {
+                Payoff { sign: Value::fixed(option.sign), strike: discount * option.strike }
+                    .on_exercise(shares);
+            if time >= opens && payoff.value > best.value {
                 (best, best_time) = (payoff, time);
             }
+        };
+        if claim.american {
+            let first = opens.clamp(period.start, period.end);
+            consider(first, after(first - period.start));
+            // Within a period the payoff is level only where interest on the strike equals the yield.
+            let ratio = period.rate * option.strike * discount.value
+                / (period.dividend_yield * shares.value);
+            let level = ratio.ln() / (period.rate - period.dividend_yield);
+            if level > 0.0 && level < period.duration() {
+                consider(period.start + level, after(level));
+            }
         }
-        shares = (shares_at(dividend.time) - (rate * -dividend.time).exp() * dividend.amount)
-            .max(Value::fixed(0.0));
-        start = dividend.time;
+        if claim.american || period.end == option.expiry && period.ex_date.is_none() {
+            consider(period.end, at_end);
+        }
+        (shares, discount) = at_end;
+        if let Some(date) = period.ex_date {
+            shares = (shares * date.kept - discount * Value::variable(1.0, 3) * date.cash)
+                .max(Value::fixed(0.0));
+        }
     }
-    let delta = best.slope(0);
-    let held = option.theta_from_equation(best.value, delta, 0.0);
-    let theta = if claim.american && best_time == 0.0 { held.min(0.0) } else { held };
+    let (delta, today) = (best.slope(0), claim.today());
+    let held = today.theta_from_equation(best.value, delta, 0.0);
+    let is_exercised = claim.american && best_time == 0.0 && held > 0.0;
+    let [theta, charm] = if is_exercised { [0.0; 2] } else { [held, today.dividend_yield * delta] };
     linear_in_spot(best.value, delta).with(
-        &[Output::Theta, Output::Rho, Output::DividendRho],
-        &[theta, best.slope(1), best.slope(2)],
+        &[Output::Theta, Output::Rho, Output::DividendRho, Output::Charm, Output::ByDividends],
+        &[theta, best.slope(1), best.slope(2), charm, best.slope(3)],
     )
 }

@@ -12,15 +12,32 @@ mod lattice;
 mod linear;
 mod premium;
 mod quadrature;
+mod schedule;
 
 pub use boundary::{log_boundary, log_boundary_at_expiry};
 use bsnn_core::number::Instructions;
 use bsnn_core::option::{Black, Greeks, Vanilla};
-use bsnn_core::{Dividend, Error, Output, Task, Values};
+use bsnn_core::{Error, Output, Task, Values};
 pub use claim::Claim;
 pub use deterministic::value as deterministic;
-pub use lattice::MAX_DEVIATION as MAX_LATTICE_DEVIATION;
+pub use lattice::{MAX_DEVIATION as MAX_LATTICE_DEVIATION, boundary_today};
 pub use linear::solve as solve_linear;
+pub use schedule::{Curve, Curves, ExDate};
+
+/// What a solver may spend.
+#[derive(Clone, Copy, Debug)]
+pub struct Effort {
+    /// The vector instructions to use.
+    pub instructions: Instructions,
+    /// How many times finer than usual the lattice and the Heston grid are, at its cube in cost.
+    pub refinement: usize,
+}
+
+impl Default for Effort {
+    fn default() -> Self {
+        Self { instructions: Instructions::best(), refinement: 1 }
+    }
+}
 
 /// With less variance than this, time value is under 1e-9 of the strike, which no numerical method
 /// resolves, and the path is taken as certain.
@@ -45,6 +62,27 @@ fn exercised(option: &Vanilla<f64>) -> Values {
     linear_in_spot(option.exercise_value(), option.sign)
 }
 
+/// All the outputs of a claim that is worth as much as this European.
+fn black(claim: &Claim<'_>, option: &Vanilla<f64>) -> Values {
+    let (greeks, deviation) = (european(option), option.deviation());
+    let d1 = (option.spot.ln() - option.strike.ln()
+        + (option.rate - option.dividend_yield) * option.expiry)
+        / deviation
+        + 0.5 * deviation;
+    // Where the density has underflowed, these factors may have overflowed.
+    let times = |size: f64, factor: f64| if size == 0.0 { 0.0 } else { size * factor };
+    let bend = times(greeks.gamma, -1.0 - d1 / deviation);
+    let higher = [
+        times(greeks.vega / option.spot, 1.0 - d1 / deviation),
+        times(greeks.vega, d1 * (d1 - deviation) / option.vol),
+        claim::charm(&claim.today(), greeks.delta, greeks.gamma, bend),
+        0.0,
+    ];
+    let mut values = Values::from(greeks).with(Output::HIGHER, &higher);
+    values[Output::Theta] += claim.roll(option, &values);
+    values
+}
+
 /// The claim's values, if a closed form has them.
 pub fn exact(claim: &Claim<'_>) -> Option<Values> {
     let (Vanilla { spot, strike, .. }, variance) = (claim.option, claim.variance());
@@ -52,84 +90,91 @@ pub fn exact(claim: &Claim<'_>) -> Option<Values> {
     // Dividends can bankrupt the share, so with them even a zero strike leaves something uncertain.
     let uncertain = variance >= LEAST_SOLVED_VARIANCE
         && spot > 1e-100 * strike
-        && (strike > 1e-100 * spot || !claim.dividends.is_empty());
-    match claim.heston.is_none() && claim.is_european_on_the_forward() {
-        true if variance >= f64::MIN_POSITIVE && spot > 0.0 && strike > 0.0 => {
-            Some(european(&claim.option).into())
+        && (strike > 1e-100 * spot || claim.pays_cash());
+    match claim.as_flat_european().filter(|_| claim.heston.is_none()) {
+        Some(option) if variance >= f64::MIN_POSITIVE && spot > 0.0 && strike > 0.0 => {
+            Some(black(claim, &option))
         }
-        false if uncertain => None,
+        None if uncertain => None,
         _ => Some(deterministic(claim)),
     }
 }
 
-/// Solves a claim that has no closed form. Only the task's outputs are sure to be computed.
-pub fn solve(instructions: Instructions, claim: &Claim<'_>, task: Task) -> Result<Values, Error> {
-    let option = &claim.option;
-    if let [first, rest @ ..] = claim.dividends
-        && claim.is_imminent(first)
-    {
-        let option = Vanilla { spot: (option.spot - first.amount).max(0.0), ..*option };
-        let after = Claim { option, dividends: rest, ..*claim };
-        let mut values = match exact(&after) {
-            Some(values) => values,
-            None => solve(instructions, &after, task)?,
-        };
-        if option.spot == 0.0 {
-            values[Output::Delta] = 0.0;
-        }
-        return Ok(claim.or_exercised(values));
-    }
+/// Solves a claim that has no closed form. An output that the method does not give is NaN.
+pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Error> {
     let values = match claim.heston {
-        Some(heston) => heston::solve(instructions, claim, heston, task)?,
-        None if claim.dividends.is_empty()
-            && option.as_put().rate >= 0.0
-            && let Some(values) = premium::american(instructions, option, task) =>
+        Some(heston) => heston::solve(effort, claim, heston, task)?,
+        None if claim.is_flat()
+            && claim.option.as_put().rate >= 0.0
+            && let Some(values) = premium::american(effort.instructions, &claim.option, task) =>
         {
             values
         }
-        None => lattice::value(instructions, claim, task, 1.0)?,
+        None => lattice::value(effort, claim, 0.0, task)?,
     };
-    bounded(instructions, claim, task, values)
+    bounded(effort, claim, task, values)
 }
 
-/// A Heston claim at each of `spots`, which take the place of its own, from one solve on the grid. The
-/// resolution is at least `refinement` times the usual, at its cube in cost.
+/// An American under Black-Scholes that cannot be exercised before a time.
+pub fn price_after_waiting(effort: Effort, claim: &Claim<'_>, wait: f64) -> Result<f64, Error> {
+    let claim = Claim { american: wait < claim.option.expiry, ..*claim };
+    match exact(&claim) {
+        Some(_) if claim.may_exercise_early() => {
+            Ok(deterministic::after_waiting(&claim, wait)[Output::Price])
+        }
+        Some(values) => Ok(values[Output::Price]),
+        None => Ok(lattice::value(effort, &claim, wait, Task::Value)?[Output::Price].max(0.0)),
+    }
+}
+
+/// A claim at each of `spots`, which take the place of its own, from one solve on the lattice or on Heston's grid.
 pub fn strip(
-    instructions: Instructions,
+    effort: Effort,
     claim: &Claim<'_>,
     spots: &[f64],
     task: Task,
-    refinement: usize,
 ) -> Result<Vec<Values>, Error> {
-    let solved = heston::strip(
-        instructions,
-        claim,
-        claim.heston.ok_or(Error::NoHeston)?,
-        spots,
-        task,
-        refinement,
-    )?;
-    let finish = |(&spot, values)| {
-        bounded(
-            instructions,
-            &Claim { option: Vanilla { spot, ..claim.option }, ..*claim },
-            task,
-            values,
-        )
-    };
-    spots.iter().zip(solved).map(finish).collect()
+    let mut solved = Vec::with_capacity(spots.len());
+    match claim.heston {
+        Some(heston) => solved = heston::strip(effort, claim, heston, spots, task)?,
+        None => {
+            lattice::ladder(effort, claim, 0.0, spots, task, &mut |values| solved.push(values))?
+        }
+    }
+    spots
+        .iter()
+        .zip(solved)
+        .map(|(&spot, values)| bounded(effort, &claim.at(spot), task, values))
+        .collect()
+}
+
+/// A bound on the European with cash dividends, which spares most Americans a second lattice: were they all
+/// paid at expiry, the spot would be more uncertain and the option dearer.
+fn most_if_held(claim: &Claim<'_>) -> f64 {
+    let (option, kept) =
+        (&claim.option, claim.ex_dates.iter().map(|date| date.kept).product::<f64>());
+    let growth = kept * ((option.rate - option.dividend_yield) * option.expiry).exp();
+    Black::new(&Vanilla {
+        spot: option.spot * kept,
+        strike: option.strike + claim.cash_paid() * growth,
+        ..*option
+    })
+    .price()
+        + 1e-5 * option.spot.max(option.strike)
 }
 
 /// Takes back a result that numerical error has carried past a no-arbitrage bound.
 fn bounded(
-    instructions: Instructions,
+    effort: Effort,
     claim: &Claim<'_>,
     task: Task,
     mut values: Values,
 ) -> Result<Values, Error> {
-    let (held, plain) = (Claim { american: false, ..*claim }, claim.dividends.is_empty());
-    if claim.american && !claim.is_european_on_the_forward() {
-        let european = |task| exact(&held).map_or_else(|| solve(instructions, &held, task), Ok);
+    let (held, plain) = (Claim { american: false, ..*claim }, !claim.pays_cash());
+    if claim.may_exercise_early()
+        && (plain || claim.heston.is_some() || values[Output::Price] < most_if_held(claim))
+    {
+        let european = |task| exact(&held).map_or_else(|| solve(effort, &held, task), Ok);
         if values[Output::Price] < european(Task::Value)?[Output::Price] {
             values = european(task)?;
         }
@@ -137,8 +182,11 @@ fn bounded(
     values = claim.or_exercised(values);
     let floor = if plain { deterministic(&held)[Output::Price] } else { 0.0 };
     values[Output::Price] = values[Output::Price].min(claim.ceiling()).max(floor);
-    let greeks = values.greeks().within_bounds(&claim.option, claim.american);
-    Ok(if plain { values.with(Output::STANDARD, &greeks.to_array()) } else { values })
+    if claim.is_flat() {
+        let greeks = values.greeks().within_bounds(&claim.option, claim.american);
+        values = values.with(Output::STANDARD, &greeks.to_array());
+    }
+    Ok(values)
 }
 
 #[cfg(test)]

@@ -48,8 +48,7 @@ proptest! {
 /// The lattice, and Heston's grid with no vol of vol, at spots that cross a put's boundary of 0.809.
 #[test]
 fn greeks_on_a_grid_stay_near_the_true_ones_across_the_exercise_boundary() {
-    let (instructions, constant) =
-        (Instructions::best(), Heston::from_array([0.04, 1.0, 0.04, 0.0, 0.0]));
+    let (effort, constant) = (Effort::default(), Heston::from_array([0.04, 1.0, 0.04, 0.0, 0.0]));
     for spot in (0..16).map(|step| 0.8 + 0.002 * f64::from(step)) {
         let option = Vanilla {
             sign: -1.0,
@@ -60,11 +59,11 @@ fn greeks_on_a_grid_stay_near_the_true_ones_across_the_exercise_boundary() {
             dividend_yield: 0.0,
             vol: 0.2,
         };
-        let claim = Claim { option, american: true, heston: None, dividends: &[] };
-        let exact = solve(instructions, &claim, Task::Greeks).unwrap().greeks();
+        let claim = Claim::flat(option, true, None);
+        let exact = solve(effort, &claim, Task::Greeks).unwrap().greeks();
         for found in [
-            lattice::value(instructions, &claim, Task::Greeks, 1.0).unwrap().greeks(),
-            solve(instructions, &Claim { heston: Some(&constant), ..claim }, Task::Greeks)
+            lattice::value(effort, &claim, 0.0, Task::Greeks).unwrap().greeks(),
+            solve(effort, &Claim { heston: Some(&constant), ..claim }, Task::Greeks)
                 .unwrap()
                 .greeks(),
         ] {
@@ -78,8 +77,8 @@ fn greeks_on_a_grid_stay_near_the_true_ones_across_the_exercise_boundary() {
 
 #[test]
 fn a_large_dividend_under_heston_is_priced_right_or_refused() {
-    let (instructions, constant) =
-        (Instructions::best(), Heston::from_array([0.0225, 1.0, 0.0225, 0.0, 0.0]));
+    let (effort, constant) =
+        (Effort::default(), Heston::from_array([0.0225, 1.0, 0.0225, 0.0, 0.0]));
     for (amount, priced) in [(0.05, true), (0.2, true), (0.4, true), (0.9, false)] {
         let option = Vanilla {
             sign: -1.0,
@@ -91,13 +90,11 @@ fn a_large_dividend_under_heston_is_priced_right_or_refused() {
             vol: 0.15,
         };
         let claim = Claim {
-            option,
-            american: false,
-            heston: None,
-            dividends: &[Dividend { time: 0.05, amount }],
+            ex_dates: &[ExDate { time: 0.05, kept: 1.0, cash: amount }],
+            ..Claim::flat(option, false, None)
         };
-        let exact = solve(instructions, &claim, Task::Value).unwrap()[Output::Price];
-        match heston::solve(instructions, &claim, &constant, Task::Value) {
+        let exact = solve(effort, &claim, Task::Value).unwrap()[Output::Price];
+        match heston::solve(effort, &claim, &constant, Task::Value) {
             Ok(found) => assert!(
                 priced && (found[Output::Price] - exact).abs() < 2e-5,
                 "{} against {exact}",
@@ -113,9 +110,9 @@ proptest! {
 
     #[test]
     fn the_integral_equation_agrees_with_a_fine_lattice(option in ordinary_option()) {
-        let claim = Claim { option, american: true, heston: None, dividends: &[] };
+        let claim = Claim::flat(option, true, None);
         let integral = premium::american(Instructions::best(), &option, Task::Greeks).unwrap().greeks();
-        let lattice = lattice::value(Instructions::best(), &claim, Task::Greeks, 8.0).unwrap().greeks();
+        let lattice = lattice::value(Effort { refinement: 8, ..Effort::default() }, &claim, 0.0, Task::Greeks).unwrap().greeks();
         let size = option.spot.max(1.0);
         prop_assert!((integral.price - lattice.price).abs() < 1e-7 * size, "{integral:?} {lattice:?}");
         for (a, b) in [(integral.delta, lattice.delta), (integral.vega, lattice.vega), (integral.rho, lattice.rho), (integral.dividend_rho, lattice.dividend_rho)] {
@@ -125,7 +122,7 @@ proptest! {
 
     #[test]
     fn the_lattice_without_dividends_gives_blacks_formula(option in ordinary_option()) {
-        let lattice = lattice::value(Instructions::best(), &Claim { option, american: false, heston: None, dividends: &[] }, Task::Greeks, 1.0).unwrap().greeks();
+        let lattice = lattice::value(Effort::default(), &Claim::flat(option, false, None), 0.0, Task::Greeks).unwrap().greeks();
         let (exact, size) = (european(&option), option.spot.max(1.0));
         prop_assert!((exact.price - lattice.price).abs() < 1e-6 * size, "{exact:?} {lattice:?}");
         for (a, b) in exact.to_array().into_iter().zip(lattice.to_array()) {
@@ -135,8 +132,8 @@ proptest! {
 
     #[test]
     fn the_lattice_has_converged_with_dividends(option in ordinary_option(), american: bool, first in 0.001..0.25f64, size in 0.002..0.05f64) {
-        let dividends = [0.0, 0.25, 0.5, 0.75].map(|share| Dividend { time: (first + share) * option.expiry, amount: size * option.spot });
-        let price = |refinement| lattice::value(Instructions::best(), &Claim { option, american, heston: None, dividends: &dividends }, Task::Value, refinement).unwrap()[Output::Price];
-        prop_assert!((price(1.0) - price(4.0)).abs() < 1e-5 * option.spot.max(1.0), "{} {}", price(1.0), price(4.0));
+        let dividends = [0.0, 0.25, 0.5, 0.75].map(|share| ExDate { time: (first + share) * option.expiry, kept: 1.0, cash: size * option.spot });
+        let price = |refinement| lattice::value(Effort { refinement, ..Effort::default() }, &Claim { ex_dates: &dividends, ..Claim::flat(option, american, None) }, 0.0, Task::Value).unwrap()[Output::Price];
+        prop_assert!((price(1) - price(4)).abs() < 1e-5 * option.spot.max(1.0), "{} {}", price(1), price(4));
     }
 }

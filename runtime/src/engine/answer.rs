@@ -1,10 +1,11 @@
 //! The answer to a query: from its formula if that covers it, or else from a closed form or a solver.
 
 use std::hint::cold_path;
+use std::ops::ControlFlow::{self, Break, Continue};
 
-use bsnn_core::{Error, Task, Values, ensure};
+use bsnn_core::{Error, Output, Task, Values, ensure};
 use bsnn_kernel::{Rows, closed_form};
-use bsnn_solvers as solvers;
+use bsnn_solvers::{self as solvers, Claim};
 
 use super::Engine;
 use super::gate::{Flat, Formula, Route};
@@ -69,10 +70,46 @@ impl Engine {
     /// The answer to one query.
     #[inline(always)]
     pub(super) fn answer<const O: usize>(&self, ask: Ask<O>, query: &Query<'_>) -> Answer<O> {
-        match ask.admit(query)? {
-            Route::Flat(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
-            route => self.ask_solvers(ask, &route),
+        match self.flatten(ask, Ok(*query)) {
+            Continue(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
+            Break(answer) => answer,
         }
+    }
+
+    /// The flat option whose answer is the query's, or else that answer.
+    #[inline(always)]
+    fn flatten<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        query: Result<Query<'a>, Error>,
+    ) -> ControlFlow<Answer<O>, Flat<'a>> {
+        match query.and_then(|query| ask.admit(&query)) {
+            Ok(Route::Flat(flat)) => Continue(flat),
+            Ok(Route::Scheduled(flat, lists)) => {
+                self.ask_scheduled(ask, Route::Scheduled(flat, lists))
+            }
+            Err(error) => Break(Err(error)),
+        }
+    }
+
+    #[inline(never)]
+    fn ask_scheduled<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        route: Route<'a>,
+    ) -> ControlFlow<Answer<O>, Flat<'a>> {
+        route.as_claim(|claim| match route.flat().folded(claim) {
+            Some(flat) if claim.is_flat() || ask.0 != Task::Greeks => Continue(flat),
+            // Theta alone knows the shape of the curves.
+            Some(flat) => Break(self.ask_formula(ask, self.formula(&flat), &flat).and_then(
+                |(outputs, method)| {
+                    let mut values = Values::UNKNOWN.with(ask.0.outputs(), &outputs);
+                    values[Output::Theta] += claim.roll(&flat.option, &values);
+                    ask.pick(&flat, values, method)
+                },
+            )),
+            None => Break(self.ask_solvers(ask, route.flat(), claim)),
+        })
     }
 
     /// Answers each query, passing `emit` its row and result, in no particular order.
@@ -87,15 +124,14 @@ impl Engine {
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
         queries.enumerate().for_each(
             #[inline(always)]
-            |(row, query)| match query.and_then(|query| ask.admit(&query)) {
-                Ok(Route::Flat(flat)) => {
+            |(row, query)| match self.flatten(ask, query) {
+                Continue(flat) => {
                     let formula = self.formula(&flat);
                     if queues[formula.index()].push(row, flat) {
                         self.flush(ask, formula, &mut queues[formula.index()], &mut emit);
                     }
                 }
-                Ok(route) => emit(row, self.ask_solvers(ask, &route)),
-                Err(error) => emit(row, Err(error)),
+                Break(answer) => emit(row, answer),
             },
         );
         Formula::all()
@@ -170,22 +206,22 @@ impl Engine {
     fn fall_back<const O: usize>(&self, ask: Ask<O>, tried: Formula, flat: &Flat<'_>) -> Answer<O> {
         match tried == Formula::surface(false, false) {
             true => self.ask_formula(ask, Formula::BLACK, flat),
-            false => self.ask_solvers(ask, &Route::Flat(*flat)),
+            false => Route::Flat(*flat).as_claim(|claim| self.ask_solvers(ask, flat, claim)),
         }
     }
 
     #[inline(never)]
-    fn ask_solvers<const O: usize>(&self, ask: Ask<O>, route: &Route<'_>) -> Answer<O> {
-        route.as_claim(|claim| match solvers::exact(claim) {
-            Some(values) => ask.pick(route.flat(), values, Method::Exact),
+    fn ask_solvers<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        flat: &Flat<'_>,
+        claim: &Claim<'_>,
+    ) -> Answer<O> {
+        match solvers::exact(claim) {
+            Some(values) => ask.pick(flat, values, Method::Exact),
             None => {
-                self.may_solve()?;
-                ask.pick(
-                    route.flat(),
-                    solvers::solve(self.instructions, claim, ask.0)?,
-                    Method::Solver,
-                )
+                ask.pick(flat, solvers::solve(self.may_solve()?, claim, ask.0)?, Method::Solver)
             }
-        })
+        }
     }
 }

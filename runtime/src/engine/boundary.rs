@@ -12,7 +12,7 @@ use super::query::{Contract, Market, Query};
 
 impl Engine {
     /// The spot at or below which an American put is best exercised now, or at or above which a call
-    /// is. For an option that is never exercised early, it is zero for a put and infinite for a call.
+    /// is. For an option that is not exercised now at any spot, it is zero for a put and infinite for a call.
     /// The market's spot is not used.
     pub fn exercise_boundary(
         &self,
@@ -20,13 +20,16 @@ impl Engine {
         market: &Market<'_>,
     ) -> Result<f64, Error> {
         in_default_float_mode(|| {
-            let Route::Flat(flat @ Flat { american: true, heston: None, .. }) =
-                Query::new(contract, &Market { spot: 1.0, ..*market })?.route()
-            else {
-                return Err(Error::NoSingleBoundary);
+            let route = Query::new(contract, &Market { spot: 1.0, ..*market })?.route();
+            ensure(
+                route.flat().american && route.flat().heston.is_none(),
+                Error::NoSingleBoundary,
+            )?;
+            let Some(flat) = route.as_claim(|claim| route.flat().folded(claim)) else {
+                return route.as_claim(|claim| solvers::boundary_today(self.may_solve()?, claim));
             };
             let option = Vanilla { strike: 1.0, ..flat.option };
-            if !option.may_exercise_early() {
+            if !(flat.american && option.may_exercise_early()) {
                 return Ok(if option.sign > 0.0 { f64::INFINITY } else { 0.0 });
             }
             // The ratio to the strike can overflow, and zero times that is not a number.

@@ -64,6 +64,7 @@ impl Engine {
     ) {
         let needs = |task: Task| task.outputs()[1..].iter().any(|output| wanted.contains(output));
         let (greeks, sensitivities) = (needs(Task::Greeks), needs(Task::Sensitivities));
+        let further = needs(Task::Higher) || wanted.contains(&Output::WaitingCost);
         let (mut queries, mut results) = ([Err(Error::Internal); N], [Err(Error::Internal); N]);
         in_default_float_mode(|| {
             for first in (0..).step_by(N) {
@@ -83,6 +84,12 @@ impl Engine {
                 }
                 if sensitivities {
                     self.add(SENSITIVITIES, wanted, queries, results);
+                }
+                if further {
+                    for (query, result) in queries.iter().zip(&mut *results) {
+                        *result =
+                            result.and_then(|known| self.add_further(&(*query)?, wanted, known));
+                    }
                 }
                 results.iter().enumerate().for_each(|(place, result)| emit(first + place, *result));
                 if count < N {

@@ -6,8 +6,8 @@
 use std::hint::{cold_path, select_unpredictable};
 
 use bsnn_core::option::{Heston, HestonOption, Vanilla};
-use bsnn_core::{Dividend, Output, Values};
-use bsnn_solvers::Claim;
+use bsnn_core::{Dividend, Output, Point, Values};
+use bsnn_solvers::{Claim, Curve, Curves, ExDate};
 
 use super::Engine;
 use super::query::{Carry, Contract, Dynamics, Exercise, Query};
@@ -27,8 +27,18 @@ pub(super) struct Flat<'a> {
 pub(super) enum Route<'a> {
     /// Its formula if that covers it, and otherwise a solver.
     Flat(Flat<'a>),
-    /// Only a solver, which adds these dividends to the flat market.
-    Scheduled(Flat<'a>, &'a [Dividend]),
+    /// A solver, which adds the lists to the flat market; or a formula, once [`Flat::folded`] allows it.
+    Scheduled(Flat<'a>, Lists<'a>),
+}
+
+/// What a market has beyond a few numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Lists<'a> {
+    dividends: &'a [Dividend],
+    proportional_dividends: &'a [Point],
+    rate_curve: &'a [Point],
+    yield_curve: &'a [Point],
+    vol_curve: &'a [Point],
 }
 
 impl<'a> Query<'a> {
@@ -36,12 +46,22 @@ impl<'a> Query<'a> {
     pub fn route(&self) -> Route<'a> {
         let Self {
             contract: Contract { option_type, exercise, strike, expiry },
-            carry: Carry { spot, rate, dividend_yield, dividends, future },
+            carry:
+                Carry {
+                    spot,
+                    rate,
+                    dividend_yield,
+                    dividends,
+                    proportional_dividends,
+                    rate_curve,
+                    yield_curve,
+                    future,
+                },
             dynamics,
         } = *self;
-        let (vol, heston) = match dynamics {
-            Dynamics::BlackScholes { vol } => (vol, None),
-            Dynamics::Heston(heston) => (0.0, Some(heston)),
+        let (vol, vol_curve, heston) = match dynamics {
+            Dynamics::BlackScholes { vol, vol_curve } => (vol, vol_curve, None),
+            Dynamics::Heston(heston) => (0.0, &[][..], Some(heston)),
         };
         let american = match exercise {
             Exercise::European => false,
@@ -52,7 +72,20 @@ impl<'a> Query<'a> {
         let option =
             Vanilla { sign: option_type.sign(), spot, strike, expiry, rate, dividend_yield, vol };
         let flat = Flat { option, american, heston, future };
-        if dividends.is_empty() { Route::Flat(flat) } else { Route::Scheduled(flat, dividends) }
+        if dividends.len()
+            | proportional_dividends.len()
+            | rate_curve.len()
+            | yield_curve.len()
+            | vol_curve.len()
+            == 0
+        {
+            return Route::Flat(flat);
+        }
+        let yield_curve = if future { rate_curve } else { yield_curve };
+        Route::Scheduled(
+            flat,
+            Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve },
+        )
     }
 }
 
@@ -65,17 +98,38 @@ impl<'a> Route<'a> {
 
     /// Calls `action` on the query as the solvers take it.
     pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
-        let (Flat { option, american, heston, future: _ }, dividends) = match *self {
-            Self::Flat(flat) => (flat, &[][..]),
-            Self::Scheduled(flat, dividends) => (flat, dividends),
+        let Flat { mut option, american, heston, future: _ } = *self.flat();
+        let Self::Scheduled(
+            _,
+            Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve },
+        ) = *self
+        else {
+            return action(&Claim::flat(option, american, heston));
         };
-        Dividend::scheduled(dividends, option.expiry, |dividends| {
-            action(&Claim { option, american, heston, dividends })
+        let [(mean_rate, rate), (mean_yield, dividend_yield), (_, vol)] =
+            [Curve::of_rates(rate_curve), Curve::of_rates(yield_curve), Curve::of_vols(vol_curve)]
+                .map(|curve| curve.until(option.expiry));
+        option.rate += mean_rate;
+        option.dividend_yield += mean_yield;
+        let curves = Curves { rate, dividend_yield, vol };
+        ExDate::of(dividends, proportional_dividends, option.expiry, |ex_dates| {
+            action(&Claim { option, american, heston, ex_dates, curves })
         })
     }
 }
 
 impl Flat<'_> {
+    /// The flat option that is worth as much as this one's claim, if there is one: nothing in its lists falls
+    /// within its life, or only its forward matters.
+    pub fn folded(&self, claim: &Claim<'_>) -> Option<Self> {
+        match claim.is_flat() {
+            true => Some(Self { option: claim.option, ..*self }),
+            false => {
+                claim.as_flat_european().map(|option| Self { option, american: false, ..*self })
+            }
+        }
+    }
+
     /// Whether it may be worth more than the European.
     #[inline(always)]
     pub fn may_exercise_early(&self) -> bool {

@@ -3,12 +3,12 @@
 use bsnn_core::option::Vanilla;
 use bsnn_core::{Error, Input, Output, Range, ensure, in_default_float_mode};
 use bsnn_kernel::family::surface::SurfaceBox;
-use bsnn_solvers::{self as solvers, MAX_LATTICE_DEVIATION};
+use bsnn_solvers::{self as solvers, Claim, MAX_LATTICE_DEVIATION};
 use implied_vol::{DefaultSpecialFn, ImpliedBlackVolatility};
 
 use super::Engine;
 use super::answer::PRICE;
-use super::gate::{Formula, Route};
+use super::gate::{Flat, Formula};
 use super::pricing::collected;
 use super::query::{Contract, Market, Query, Row};
 use super::vol_search::{Search, Step};
@@ -124,21 +124,43 @@ impl Engine {
     fn start(&self, query: &Query<'_>, price: f64) -> Result<Start, Error> {
         ensure(price.is_finite(), Error::InvalidPrice)?;
         let route = query.route();
-        let (option, early, dividends) =
-            (&route.flat().option, route.flat().may_exercise_early(), query.carry.dividends);
-        let formula = if let Route::Flat(flat) = &route { Some(self.formula(flat)) } else { None };
+        route.as_claim(|claim| self.start_claim(query, claim, route.flat().folded(claim), price))
+    }
+
+    #[inline(always)]
+    fn start_claim(
+        &self,
+        query: &Query<'_>,
+        claim: &Claim<'_>,
+        flat: Option<Flat<'_>>,
+        price: f64,
+    ) -> Result<Start, Error> {
+        let (option, formula) = (&claim.option, flat.map(|flat| self.formula(&flat)));
         let exact = formula == Some(Formula::BLACK);
         let network = formula
             .and_then(|formula| self.surface(formula))
             .map(|model| model.problem().domain::<SurfaceBox>().vol);
 
-        let (certain, ceiling) =
-            route.as_claim(|claim| (solvers::deterministic(claim)[Output::Price], claim.ceiling()));
+        let (certain, ceiling) = (solvers::deterministic(claim)[Output::Price], claim.ceiling());
         let ceiling = if option.expiry > 0.0 && option.spot > 0.0 { ceiling } else { certain };
         let resolution = option.spot.max(option.strike)
             * if exact { EXACT_RESOLUTION } else { NUMERICAL_RESOLUTION };
         // Out of the money, nothing cancels, and the tiniest price still has all its digits.
         let floor_resolution = if certain > 0.0 { resolution } else { 0.0 };
+        let paid = if flat.is_some() { 0.0 } else { claim.cash_paid() };
+        let needs_lattice =
+            flat.is_none_or(|flat| flat.may_exercise_early() && option.as_put().rate < 0.0);
+        let highest = if needs_lattice {
+            MAX_VOL.min(0.999 * MAX_LATTICE_DEVIATION / option.expiry.sqrt())
+        } else {
+            MAX_VOL
+        };
+        // A put on a share that its dividends may bankrupt first gets cheaper as vol rises.
+        let may_dip =
+            option.sign < 0.0 && paid * (paid + option.strike) > 0.05 * option.spot * option.spot;
+        if may_dip && price < certain - floor_resolution && option.spot > 0.0 {
+            return self.start_in_dip(query, price, highest);
+        }
         ensure(price >= certain - floor_resolution, Error::PriceTooLow)?;
         ensure(price <= ceiling + resolution, Error::PriceTooHigh)?;
         ensure(
@@ -147,22 +169,17 @@ impl Engine {
         )?;
 
         // The European with the same forward: exact if there is nothing more to the option, else a guess.
-        let paid: f64 = dividends
-            .iter()
-            .filter(|cash| cash.counts(option.expiry))
-            .map(|cash| cash.amount * ((option.dividend_yield - option.rate) * cash.time).exp())
-            .sum();
-        let european = Vanilla { spot: option.spot - paid, ..*option };
+        let european = flat.map_or_else(
+            || {
+                let kept: f64 = claim.ex_dates.iter().map(|date| date.kept).product();
+                Vanilla { spot: (option.spot - paid) * kept, ..*option }
+            },
+            |flat| flat.option,
+        );
         let guess = black_vol(&european, price);
         if let Some(vol) = guess.filter(|_| exact) {
             return ensure(vol <= MAX_VOL, Error::PriceTooHigh).map(|()| Start::Found(vol));
         }
-        let needs_lattice = !dividends.is_empty() || early && option.as_put().rate < 0.0;
-        let highest = if needs_lattice {
-            MAX_VOL.min(0.999 * MAX_LATTICE_DEVIATION / option.expiry.sqrt())
-        } else {
-            MAX_VOL
-        };
         let vol = guess.unwrap_or(1.0).min(highest);
         let vega = solvers::european(&Vanilla { vol, ..european }).vega;
         Ok(Start::Search(Search::new(
@@ -172,6 +189,34 @@ impl Engine {
             highest,
             network.unwrap_or(Range::new(0.0, highest)),
         )))
+    }
+
+    /// Looks, by golden sections in the vol's logarithm, for a vol that gives less than a price which is under
+    /// the one at zero vol. Above it the price rises to its ceiling, and so through a root.
+    #[cold]
+    fn start_in_dip(&self, query: &Query<'_>, price: f64, highest: f64) -> Result<Start, Error> {
+        const GOLDEN: f64 = 0.618;
+        let unit = query.contract.expiry.sqrt().recip().min(highest / 8.0);
+        let at = |log: f64| {
+            self.answer(PRICE, &query.at_vol(unit * log.exp())).map(|([price], _)| (log, price))
+        };
+        let (mut low, mut high) = (-5.0, 2.0);
+        let mut best = at(low + GOLDEN * (high - low))?;
+        for _ in 0..20 {
+            if best.1 < price {
+                let vol = unit * best.0.exp();
+                return Ok(Start::Search(Search::above(vol, price, best.1, highest)));
+            }
+            let other = at(low + high - best.0)?;
+            let (left, right) = if other.0 < best.0 { (other, best) } else { (best, other) };
+            // At low vols the price is level, and the dip is further on.
+            if left.1 < right.1 - NUMERICAL_RESOLUTION * price {
+                (high, best) = (right.0, left)
+            } else {
+                (low, best) = (left.0, right)
+            }
+        }
+        Err(Error::PriceTooLow)
     }
 }
 

@@ -7,7 +7,9 @@ mod calibration;
 mod evaluate;
 mod gate;
 mod hedge;
+mod higher;
 mod implied_vol;
+mod ladder;
 mod pricing;
 mod query;
 mod queue;
@@ -23,6 +25,7 @@ use bsnn_core::number::Instructions;
 use bsnn_core::{Error, ensure, in_default_float_mode};
 use bsnn_files::Model;
 use bsnn_kernel::family::{Family, Role};
+use bsnn_solvers::Effort;
 pub use calibration::{Calibration, MAX_QUOTES, Observed, QuoteFit, Quoted};
 pub use evaluate::Evaluation;
 use gate::Formula;
@@ -55,6 +58,9 @@ impl std::str::FromStr for SolverUse {
     }
 }
 
+/// The most that [`Engine::with_refinement`] takes.
+pub const MAX_REFINEMENT: usize = 8;
+
 /// Says whether to stop.
 #[derive(Clone)]
 struct Interrupt(Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe>);
@@ -71,6 +77,7 @@ impl fmt::Debug for Interrupt {
 pub struct Engine {
     instructions: Instructions,
     solver_use: SolverUse,
+    refinement: usize,
     models: [Option<Arc<Model>>; Family::ALL.len()],
     /// The same models, by the formula that each is. `None` where no network may answer.
     surfaces: [Option<Arc<Model>>; Formula::COUNT],
@@ -100,6 +107,7 @@ impl Engine {
         Self {
             instructions: Instructions::best(),
             solver_use: SolverUse::default(),
+            refinement: 1,
             models: Default::default(),
             surfaces: Default::default(),
             interrupt: None,
@@ -119,6 +127,13 @@ impl Engine {
     #[must_use]
     pub fn with_solver_use(&self, solver_use: SolverUse) -> Self {
         Self { solver_use, ..self.clone() }.routed()
+    }
+
+    /// This engine, but with the lattice and the Heston grid from 1 to 8 times as fine, to audit an answer.
+    /// Their time grows with the cube of that.
+    pub fn with_refinement(&self, refinement: usize) -> Result<Self, Error> {
+        ensure((1..=MAX_REFINEMENT).contains(&refinement), Error::InvalidArgument)?;
+        Ok(Self { refinement, ..self.clone() })
     }
 
     /// This engine, but failing with [`Error::SolverForbidden`] where it would run a solver. Its other
@@ -179,8 +194,13 @@ impl Engine {
     }
 
     /// To be asked before each run of a solver.
-    fn may_solve(&self) -> Result<(), Error> {
+    fn may_solve(&self) -> Result<Effort, Error> {
         ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)
             .and_then(|()| self.carry_on())
+            .map(|()| self.effort())
+    }
+
+    fn effort(&self) -> Effort {
+        Effort { instructions: self.instructions, refinement: self.refinement }
     }
 }

@@ -2,6 +2,7 @@
 
 use bsnn_core::option::{Greeks, Heston};
 use bsnn_core::{Error, Task, in_default_float_mode};
+use bsnn_solvers::Effort;
 
 use super::Engine;
 use super::answer::{Answer, Ask, GREEKS, Method, PRICE, SENSITIVITIES};
@@ -151,7 +152,12 @@ impl Engine {
     ) -> Result<Vec<Greeks>, Error> {
         let route = Query::new(contract, market)?.route();
         let strip = route.as_claim(|claim| {
-            bsnn_solvers::strip(self.instructions, claim, spots, Task::Greeks, refinement)
+            bsnn_solvers::strip(
+                Effort { instructions: self.instructions, refinement },
+                claim,
+                spots,
+                Task::Greeks,
+            )
         })?;
         Ok(strip.into_iter().map(|values| route.flat().adjusted(values).greeks()).collect())
     }

@@ -1,7 +1,7 @@
 //! What a caller asks about an option, and the checks that a query must pass.
 
 use bsnn_core::option::Heston;
-use bsnn_core::{Dividend, Error, Input, MAX_DIVIDENDS, ensure};
+use bsnn_core::{Dividend, Error, Input, MAX_DIVIDENDS, MAX_POINTS, Point, Range, ensure};
 
 /// The right to buy or to sell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +70,38 @@ pub struct Market<'a> {
     /// Whether the underlying is a future, whose price is `spot`. It then has no yield and no dividends,
     /// and rho holds that price fixed.
     pub future: bool,
+    /// Dividends that are a share of the spot, in any order. On a date with both, this comes off before the cash.
+    pub proportional_dividends: &'a [Point],
+    /// Zero rates at rising times, to which `rate` is added. Rate × time is linear between them.
+    pub rate_curve: &'a [Point],
+    /// Zero yields or borrow costs in the same way, to which `dividend_yield` is added.
+    pub yield_curve: &'a [Point],
+    /// Implied vols at rising times, with vol² × time linear between them. They say only how the
+    /// option's own variance, which `vol` gives, is spread over its life.
+    pub vol_curve: &'a [Point],
+}
+
+impl<'a> Market<'a> {
+    /// The vol that its vol curve gives an expiry, for an option that has none of its own.
+    pub fn vol_from_curve(&self, expiry: f64) -> Result<f64, Error> {
+        ensure(!self.vol_curve.is_empty(), Error::InvalidVol)?;
+        Input::Expiry.check(expiry)?;
+        bsnn_core::in_default_float_mode(|| {
+            check_vols(self.vol_curve)
+                .map(|()| bsnn_solvers::Curve::of_vols(self.vol_curve).mean(expiry).sqrt())
+        })
+    }
+
+    /// The field of an input that is a list of points.
+    pub fn points_mut(&mut self, input: Input) -> Option<&mut &'a [Point]> {
+        match input {
+            Input::ProportionalDividends => Some(&mut self.proportional_dividends),
+            Input::RateCurve => Some(&mut self.rate_curve),
+            Input::YieldCurve => Some(&mut self.yield_curve),
+            Input::VolCurve => Some(&mut self.vol_curve),
+            _ => None,
+        }
+    }
 }
 
 impl Contract {
@@ -104,22 +136,36 @@ pub(super) struct Carry<'a> {
     pub spot: f64,
     pub rate: f64,
     pub dividend_yield: f64,
-    /// Empty unless one of them counts.
     pub dividends: &'a [Dividend],
+    pub proportional_dividends: &'a [Point],
+    pub rate_curve: &'a [Point],
+    pub yield_curve: &'a [Point],
     pub future: bool,
 }
 
 /// How the spot moves about its forward.
 #[derive(Clone, Copy)]
 pub(super) enum Dynamics<'a> {
-    BlackScholes { vol: f64 },
+    BlackScholes { vol: f64, vol_curve: &'a [Point] },
     Heston(&'a Heston),
 }
 
 impl<'a> Query<'a> {
     #[inline(always)]
     pub fn new(contract: &Contract, market: &Market<'a>) -> Result<Self, Error> {
-        let Market { spot, rate, dividend_yield, vol, heston, dividends, future } = *market;
+        let Market {
+            spot,
+            rate,
+            dividend_yield,
+            vol,
+            heston,
+            dividends,
+            future,
+            proportional_dividends,
+            rate_curve,
+            yield_curve,
+            vol_curve,
+        } = *market;
         let expiry = contract.expiry;
         Input::Spot.check(spot)?;
         Input::Strike.check(contract.strike)?;
@@ -131,18 +177,38 @@ impl<'a> Query<'a> {
         Input::Vol.check(vol)?;
         let dynamics = match heston {
             Some(heston) => ensure(vol == 0.0, Error::VolAndHeston)
+                .and(ensure(vol_curve.is_empty(), Error::VolCurveAndHeston))
                 .and(check_heston(heston))
                 .map(|()| Dynamics::Heston(heston))?,
-            None => Dynamics::BlackScholes { vol },
+            None => Dynamics::BlackScholes { vol, vol_curve },
         };
         ensure(
-            !future || dividend_yield == 0.0 && dividends.is_empty(),
+            !future
+                || dividend_yield == 0.0
+                    && dividends.len() + proportional_dividends.len() + yield_curve.len() == 0,
             Error::FutureWithDividends,
         )?;
-        let dividends = if dividends.is_empty() { dividends } else { checked(dividends, expiry)? };
+        if dividends.len()
+            | proportional_dividends.len()
+            | rate_curve.len()
+            | yield_curve.len()
+            | vol_curve.len()
+            != 0
+        {
+            check_lists(dividends, [proportional_dividends, rate_curve, yield_curve, vol_curve])?;
+        }
         Ok(Self {
             contract: *contract,
-            carry: Carry { spot, rate, dividend_yield, dividends, future },
+            carry: Carry {
+                spot,
+                rate,
+                dividend_yield,
+                dividends,
+                proportional_dividends,
+                rate_curve,
+                yield_curve,
+                future,
+            },
             dynamics,
         })
     }
@@ -156,7 +222,16 @@ impl<'a> Query<'a> {
     /// The same contract and carry under Black-Scholes.
     #[inline(always)]
     pub fn at_vol(&self, vol: f64) -> Self {
-        Self { dynamics: Dynamics::BlackScholes { vol }, ..*self }
+        let vol_curve = if let Dynamics::BlackScholes { vol_curve, .. } = self.dynamics {
+            vol_curve
+        } else {
+            &[]
+        };
+        Self { dynamics: Dynamics::BlackScholes { vol, vol_curve }, ..*self }
+    }
+
+    pub fn at_spot(&self, spot: f64) -> Self {
+        Self { carry: Carry { spot, ..self.carry }, ..*self }
     }
 }
 
@@ -169,11 +244,52 @@ pub(super) fn check_heston(heston: &Heston) -> Result<(), Error> {
     Input::Correlation.check(heston.correlation)
 }
 
-fn checked(dividends: &[Dividend], expiry: f64) -> Result<&[Dividend], Error> {
-    ensure(dividends.len() <= MAX_DIVIDENDS, Error::TooManyDividends)?;
-    let valid = |dividend: &Dividend| {
-        dividend.time.is_finite() && Input::Spot.limits().contains(dividend.amount)
-    };
-    ensure(dividends.iter().all(valid), Error::InvalidDividend)?;
-    Ok(if dividends.iter().any(|dividend| dividend.counts(expiry)) { dividends } else { &[] })
+#[inline(never)]
+fn check_lists(
+    cash: &[Dividend],
+    [shares, rates, yields, vols]: [&[Point]; 4],
+) -> Result<(), Error> {
+    ensure(cash.len() <= MAX_DIVIDENDS, Error::TooManyDividends)?;
+    let is_cash =
+        |paid: &Dividend| paid.time.is_finite() && Input::Spot.limits().contains(paid.amount);
+    ensure(cash.iter().all(is_cash), Error::InvalidDividend)?;
+    let is_share = |paid: &Point| paid.time.is_finite() && (0.0..1.0).contains(&paid.value);
+    ensure(
+        shares.len() <= MAX_DIVIDENDS && shares.iter().all(is_share),
+        Error::InvalidProportionalDividend,
+    )?;
+    check_curve(
+        rates,
+        Input::Rate.limits(),
+        [Error::InvalidRateCurve, Error::RateCurveOutOfOrder],
+    )?;
+    check_curve(
+        yields,
+        Input::DividendYield.limits(),
+        [Error::InvalidYieldCurve, Error::YieldCurveOutOfOrder],
+    )?;
+    check_vols(vols)
+}
+
+fn check_curve(
+    points: &[Point],
+    values: Range,
+    [invalid, out_of_order]: [Error; 2],
+) -> Result<(), Error> {
+    let is_valid =
+        |point: &Point| Input::Expiry.limits().contains(point.time) & values.contains(point.value);
+    ensure(points.len() <= MAX_POINTS && points.iter().all(is_valid), invalid)?;
+    ensure(points.is_sorted_by(|earlier, later| earlier.time < later.time), out_of_order)?;
+    ensure(points.last().is_none_or(|last| last.time > 0.0), invalid)
+}
+
+fn check_vols(points: &[Point]) -> Result<(), Error> {
+    let values = Range::new(1e-10, Input::Vol.limits().high);
+    check_curve(points, values, [Error::InvalidVolCurve, Error::VolCurveOutOfOrder])?;
+    // A weekend with no variance is not refused for its last bits.
+    let total = |point: &Point| point.value * point.value * point.time;
+    ensure(
+        points.is_sorted_by(|earlier, later| total(earlier) * (1.0 - 1e-12) <= total(later)),
+        Error::NegativeForwardVariance,
+    )
 }

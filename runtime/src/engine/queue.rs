@@ -17,6 +17,10 @@ impl<T: Copy> Queue<T> {
 
     /// Adds a row, and says whether the queue is now full.
     #[inline(always)]
+    #[expect(
+        clippy::unnecessary_lazy_evaluations,
+        reason = "filling the block is the cost to avoid"
+    )]
     pub fn push(&mut self, row: usize, item: T) -> bool {
         self.waiting.get_or_insert_with(|| [(row, item); BLOCK])[self.len % BLOCK] = (row, item);
         self.len += 1;

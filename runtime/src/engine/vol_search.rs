@@ -56,6 +56,12 @@ impl Search {
         }
     }
 
+    /// A search above a vol that gives `floor`.
+    pub fn above(vol: f64, price: f64, floor: f64, highest: f64) -> Self {
+        let bracket = Range::new(vol, highest);
+        Self { bracket, ..Self::new(price, floor, (1.5 * vol, f64::NAN), highest, bracket) }
+    }
+
     /// The vol to price next.
     #[inline]
     pub fn trial(&self) -> f64 {

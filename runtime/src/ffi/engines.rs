@@ -148,6 +148,20 @@ pub unsafe extern "C" fn bsnn_engine_with_solver(
     unsafe { single(out, || Ok(boxed(required(engine)?.engine.with_solver_use(solver_use?)))) }
 }
 
+/// Makes an engine like `engine`, but with the lattice and the Heston grid from 1 to 8 times as fine, to
+/// audit an answer. Their time grows with the cube of that.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bsnn_engine_with_refinement(
+    engine: *const bsnn_engine,
+    refinement: u32,
+    out: *mut *mut bsnn_engine,
+) -> bsnn_status {
+    // SAFETY: by the contract in bsnn.h.
+    unsafe {
+        single(out, || required(engine)?.engine.with_refinement(refinement as usize).map(boxed))
+    }
+}
+
 /// Frees an engine, or does nothing for NULL. Engines made from it stay valid.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bsnn_engine_free(engine: *mut bsnn_engine) {

@@ -3,8 +3,8 @@
 use super::pointers::{Output, array, batch, required, single};
 use super::{bsnn_engine, bsnn_status};
 use crate::{
-    Contract, Dividend, Exercise, Greeks, Heston, MAX_DIVIDENDS, Market, Method, OptionType, Quote,
-    Row,
+    Contract, Dividend, Exercise, Greeks, Heston, MAX_DIVIDENDS, MAX_POINTS, Market, Method,
+    OptionType, Point, Quote, Row,
 };
 use bsnn_core::{Error, ensure};
 
@@ -39,6 +39,35 @@ pub struct bsnn_option {
     pub reserved: [u64; 3],
 }
 
+/// A list of up to 1,000 points.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct bsnn_curve {
+    /// May be NULL if there are none.
+    pub points: *const Point,
+    /// How many there are.
+    pub count: usize,
+}
+
+/// How a market changes over time. Any of the lists may be empty.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct bsnn_curves {
+    /// Zero rates at rising times, to which the market's rate is added. Rate * time is linear between
+    /// them, is zero at time zero, and goes on at its last slope.
+    pub rate_curve: bsnn_curve,
+    /// Zero yields or borrow costs in the same way, to which the market's yield is added.
+    pub yield_curve: bsnn_curve,
+    /// Implied vols at rising times, with vol * vol * time linear. They say only how the option's own
+    /// variance, which the market's vol gives, is spread over its life. Not for Heston.
+    pub vol_curve: bsnn_curve,
+    /// Ex-dates in any order, each with the share of the spot that is paid. On a date with both, this
+    /// comes off before the cash.
+    pub proportional_dividends: bsnn_curve,
+    /// Must be zero.
+    pub reserved: [u64; 8],
+}
+
 /// The underlying and its market.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -58,7 +87,9 @@ pub struct bsnn_market {
     /// How many there are: at most 1,000.
     pub dividend_count: usize,
     /// Must be zero.
-    pub reserved: [u64; 2],
+    pub reserved: [u64; 1],
+    /// Curves and proportional dividends, or NULL for none.
+    pub curves: *const bsnn_curves,
     /// 1 if the underlying is a future, whose price is spot; else 0. It then has no yield and no
     /// dividends, and rho holds that price fixed.
     pub future: u64,
@@ -152,10 +183,29 @@ pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> R
         unsafe { (required(market.heston).ok(), array(market.dividends, market.dividend_count)?) };
     let bsnn_market { spot, rate, dividend_yield, vol, future, .. } = *market;
     ensure(future <= 1, Error::InvalidFuture)?;
-    Ok((
-        Contract { option_type, exercise, strike: option.strike, expiry: option.expiry },
-        Market { spot, rate, dividend_yield, vol, heston, dividends, future: future == 1 },
-    ))
+    let mut read = Market {
+        spot,
+        rate,
+        dividend_yield,
+        vol,
+        heston,
+        dividends,
+        future: future == 1,
+        ..Market::default()
+    };
+    // SAFETY: by the contract in bsnn.h.
+    unsafe {
+        if let Ok(curves) = required(market.curves) {
+            all_zero(&curves.reserved)?;
+            // One more than the limit is enough for the engine to refuse it.
+            let points = |curve: bsnn_curve| array(curve.points, curve.count.min(MAX_POINTS + 1));
+            (read.rate_curve, read.yield_curve) =
+                (points(curves.rate_curve)?, points(curves.yield_curve)?);
+            (read.vol_curve, read.proportional_dividends) =
+                (points(curves.vol_curve)?, points(curves.proportional_dividends)?);
+        }
+    }
+    Ok((Contract { option_type, exercise, strike: option.strike, expiry: option.expiry }, read))
 }
 
 #[inline(always)]

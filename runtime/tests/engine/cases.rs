@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use bsnn::{Contract, Dividend, Engine, Exercise, Greeks, Heston, Market, OptionType, Quote};
+use bsnn::{
+    Contract, Dividend, Engine, Exercise, Greeks, Heston, Market, OptionType, Point, Quote,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -32,6 +34,10 @@ pub struct Case {
     pub heston: Option<Heston>,
     pub dividends: Vec<Dividend>,
     pub future: bool,
+    pub proportional_dividends: Vec<Point>,
+    pub rate_curve: Vec<Point>,
+    pub yield_curve: Vec<Point>,
+    pub vol_curve: Vec<Point>,
 }
 
 impl Case {
@@ -52,6 +58,10 @@ impl Case {
             heston: None,
             dividends: Vec::new(),
             future: false,
+            proportional_dividends: Vec::new(),
+            rate_curve: Vec::new(),
+            yield_curve: Vec::new(),
+            vol_curve: Vec::new(),
         }
     }
 
@@ -72,6 +82,37 @@ impl Case {
         changed
     }
 
+    /// The same option when some years have passed, and every forward rate, yield and variance has stayed.
+    pub fn later(&self, years: f64) -> Self {
+        let mut case = self.with(|case| case.expiry -= years);
+        case.dividends.iter_mut().for_each(|dividend| dividend.time -= years);
+        case.proportional_dividends.iter_mut().for_each(|dividend| dividend.time -= years);
+        for (curve, squared) in [
+            (&mut case.rate_curve, false),
+            (&mut case.yield_curve, false),
+            (&mut case.vol_curve, true),
+        ] {
+            let used = curve.first().map_or(
+                0.0,
+                |first| if !squared { first.value } else { first.value * first.value } * years,
+            );
+            for point in curve {
+                let total = if !squared { point.value } else { point.value * point.value }
+                    * point.time
+                    - used;
+                point.time -= years;
+                point.value =
+                    if !squared { total / point.time } else { (total / point.time).sqrt() };
+            }
+        }
+        if !self.vol_curve.is_empty() {
+            let [before, after] =
+                [self, &case].map(|case| case.row().1.vol_from_curve(case.expiry).unwrap());
+            case.vol *= after / before;
+        }
+        case
+    }
+
     pub fn row(&self) -> (Contract, Market<'_>) {
         let Self { option_type, exercise, spot, strike, expiry, rate, dividend_yield, vol, .. } =
             *self;
@@ -85,6 +126,10 @@ impl Case {
                 heston: self.heston.as_ref(),
                 dividends: &self.dividends,
                 future: self.future,
+                proportional_dividends: &self.proportional_dividends,
+                rate_curve: &self.rate_curve,
+                yield_curve: &self.yield_curve,
+                vol_curve: &self.vol_curve,
             },
         )
     }
@@ -194,4 +239,60 @@ pub fn in_heston_box() -> impl Strategy<Value = Case> {
             let (contract, market) = case.row();
             ENGINE.with_solver_use(bsnn::SolverUse::Never).price(&contract, &market).is_ok()
         })
+}
+
+pub fn points(pairs: &[(f64, f64)]) -> Vec<Point> {
+    pairs.iter().map(|&(time, value)| Point { time, value }).collect()
+}
+
+/// An American on a single stock: quarterly dividends in cash or in proportion, curves, earnings days, and
+/// now and then a high borrow cost.
+pub fn listed() -> impl Strategy<Value = Case> {
+    let terms = (option_type(), -2.5..2.5f64, 0.1..1.58f64, log_uniform(0.1, 1.0));
+    let carry = (0.0..0.07f64, -0.02..0.02f64, prop_oneof![6 => 0.0..0.004f64, 1 => 0.02..0.5f64]);
+    let events = (0.003..0.25f64, log_uniform(0.001, 0.02), 0..5, 0.003..0.25f64, 0.0..0.1f64);
+    (terms, carry, events).prop_map(
+        |(
+            (option_type, moneyness, root, vol),
+            (rate, slope, borrow),
+            (first, size, kind, earnings, jump),
+        )| {
+            let mut case = Case::american(
+                option_type,
+                [
+                    100.0,
+                    100.0 * (moneyness * (vol * root).min(0.7)).exp(),
+                    root * root,
+                    0.0,
+                    0.0,
+                    vol,
+                ],
+            );
+            let quarters =
+                |first: f64| (0..11).map(move |quarter| first + 0.25 * f64::from(quarter));
+            match kind {
+                0 => {}
+                1 => {
+                    case.proportional_dividends =
+                        quarters(first).map(|time| Point { time, value: size }).collect()
+                }
+                _ => {
+                    case.dividends = quarters(first)
+                        .map(|time| Dividend { time, amount: 100.0 * size })
+                        .collect()
+                }
+            }
+            case.rate_curve = [0.08, 0.25, 0.5, 1.0, 2.0, 3.0f64]
+                .map(|time| Point { time, value: rate + slope * (1.0 - (-time).exp()) })
+                .to_vec();
+            case.yield_curve = points(&[(0.1, borrow), (1.0, 0.6 * borrow)]);
+            for (past, day) in quarters(earnings).enumerate() {
+                for (time, jumps) in [(day, past), (day + 1.0 / 365.0, past + 1)] {
+                    case.vol_curve
+                        .push(Point { time, value: (1.0 + jump * jumps as f64 / time).sqrt() });
+                }
+            }
+            case
+        },
+    )
 }

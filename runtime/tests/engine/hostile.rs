@@ -3,7 +3,7 @@
 
 use bsnn::{
     Dividend, Engine, Error, Exercise, Heston, Investor, MAX_DIVIDENDS, Observed, OptionType,
-    Quoted, SolverUse, Utility,
+    Output, Point, Quoted, SolverUse, Utility,
 };
 use proptest::prelude::*;
 
@@ -47,6 +47,21 @@ prop_compose! {
 }
 
 prop_compose! {
+    fn wild_curved_case()(case in wild_case(), lists in [wild_points(0.02), wild_points(0.05), wild_points(0.03), wild_points(0.3)], heston in prop::option::weighted(0.03, [wild(0.09), wild(2.0), wild(0.09), wild(0.5), wild(-0.45)])) -> Case {
+        let [proportional_dividends, rate_curve, yield_curve, vol_curve] = lists;
+        let case = Case { proportional_dividends, rate_curve, yield_curve, vol_curve, ..case };
+        heston.map_or(case.clone(), |heston| Case { vol: 0.0, vol_curve: Vec::new(), heston: Some(Heston::from_array(heston)), ..case })
+    }
+}
+
+fn wild_points(value: f64) -> impl Strategy<Value = Vec<Point>> {
+    prop::collection::vec((wild(0.5), wild(value)), 0..3).prop_map(|mut pairs| {
+        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        points(&pairs)
+    })
+}
+
+prop_compose! {
     fn wild_heston_case()(case in wild_case(), parameters in [wild(0.09), wild(2.0), wild(0.09), wild(0.5), wild(-0.45)]) -> Case {
         Case { vol: 0.0, heston: Some(Heston::from_array(parameters)), ..case }
     }
@@ -82,6 +97,19 @@ proptest! {
         }
         if let Ok(boundary) = ENGINE.exercise_boundary(&contract, &market) {
             prop_assert!(case.option_type.sign() * (boundary - case.strike) >= 0.0, "{boundary}");
+        }
+    }
+
+    #[test]
+    fn any_curves_give_finite_answers_or_an_error(case in wild_curved_case(), quoted in wild(10.0)) {
+        let (contract, market) = case.row();
+        let wanted: Vec<_> = Output::all().filter(|output| !Output::BY_HESTON.contains(output)).collect();
+        let ladder = ENGINE.ladder(&contract, &market, &[case.spot, quoted], &[Output::Price, Output::Delta]);
+        for result in ladder.into_iter().chain([ENGINE.evaluate(&contract, &market, &wanted)]).flatten() {
+            prop_assert!(result.values[Output::Price] >= 0.0 && Output::all().all(|output| !result.values[output].is_infinite()), "{result:?}");
+        }
+        for found in [ENGINE.implied_vol(&contract, &market, quoted), ENGINE.exercise_boundary(&contract, &market)].into_iter().flatten() {
+            prop_assert!(found >= 0.0, "{found}");
         }
     }
 

@@ -6,10 +6,26 @@ use proptest::prelude::*;
 
 use crate::cases::*;
 
+const ON_THE_LATTICE: [f64; 5] = [1e-3, 2e-3, 2e-3, 1e-2, 1e-2];
+
 fn deviation(case: &Case) -> f64 {
     case.heston.map_or(case.vol, |heston| heston.variance.min(heston.long_variance).sqrt())
         * case.expiry.sqrt()
 }
+
+fn time_to_next_event(case: &Case) -> f64 {
+    let points =
+        [&case.proportional_dividends, &case.rate_curve, &case.yield_curve, &case.vol_curve]
+            .into_iter()
+            .flatten();
+    points
+        .map(|point| point.time)
+        .chain(case.dividends.iter().map(|dividend| dividend.time))
+        .fold(case.expiry, f64::min)
+}
+
+/// A Greek, the scale of its input, its own scale, and what moves that input.
+type Bump = (f64, f64, f64, fn(&mut Case, f64));
 
 /// Checks delta, vega, theta and the rhos against prices that are bumped by a share `step` of each input's
 /// scale. A price has a corner in its slope at a boundary, so a Greek must lie between the slopes on the
@@ -24,21 +40,15 @@ fn check(
     let Greeks { price, delta, vega, theta, rho, dividend_rho, .. } = quote.greeks;
     prop_assert_eq!(Ok(price), engine.price(&contract, &market));
     let (size, by_rate) = (case.size(), 0.1 * deviation(case).min(0.3) / case.expiry.max(0.3));
-    let bumps: [(f64, f64, f64, fn(&mut Case, f64)); 5] = [
+    let bumps: [Bump; 5] = [
         (delta, case.spot * deviation(case).min(1.0), 1.0, |case, by| case.spot += by),
         (vega, deviation(case) / case.expiry.sqrt(), size, |case, by| match &mut case.heston {
             Some(heston) => heston.variance = (heston.variance.sqrt() + by).powi(2),
             None => case.vol += by,
         }),
-        (
-            theta,
-            case.dividends.iter().fold(case.expiry, |first, dividend| first.min(dividend.time)),
-            size / case.expiry.sqrt(),
-            |case, by| {
-                case.expiry -= by;
-                case.dividends.iter_mut().for_each(|dividend| dividend.time -= by);
-            },
-        ),
+        (theta, time_to_next_event(case), size / case.expiry.sqrt(), |case, by| {
+            *case = case.later(by)
+        }),
         (rho, by_rate, size, |case, by| case.rate += by),
         (dividend_rho, by_rate, size, |case, by| case.dividend_yield += by),
     ];
@@ -47,10 +57,8 @@ fn check(
             let bumped = case.with(|case| bump(case, by)).quote(engine).unwrap();
             ((bumped.greeks.price - price) / by, bumped.method)
         });
-        // A bump that leaves a network's box measures the seam, not the Greek.
-        if [below.1, above.1].map(|method| method == Method::Network)
-            == [quote.method == Method::Network; 2]
-        {
+        // A bump that changes the method measures the seam, not the Greek.
+        if [below.1, above.1] == [quote.method; 2] {
             let miss = (below.0.min(above.0) - greek).max(greek - below.0.max(above.0)) / unit;
             prop_assert!(
                 miss <= tolerance[index],
@@ -81,11 +89,23 @@ proptest! {
 
     #[test]
     fn under_black_scholes(case in anywhere(), distance in -0.02..0.3f64) {
-        prop_assume!(case.expiry > 1e-3 && case.vol > 0.03 && case.rate.max(case.dividend_yield) >= 0.0);
+        prop_assume!(case.expiry > 1e-3 && case.vol > 0.03);
+        // With two boundaries, or a bump away from them, the prices are the lattice's.
+        let (earned, paid) = if case.option_type == Put { (case.rate, case.dividend_yield) } else { (case.dividend_yield, case.rate) };
+        if paid < earned + 1e-3 && earned < 1e-3 {
+            return check(&case, &ENGINE, 0.05, ON_THE_LATTICE);
+        }
         for (engine, tolerance) in [(ENGINE.clone(), 1e-3), (ENGINE.with_solver_use(SolverUse::Always), 1e-5)] {
             for case in [case.european(), near_boundary(&case, &engine, distance), case.clone()] {
                 check(&case, &engine, 0.01, [tolerance; 5])?;
             }
+        }
+    }
+
+    #[test]
+    fn on_the_lattice(case in listed(), distance in -0.02..0.3f64) {
+        for case in [case.european(), near_boundary(&case, &ENGINE, distance), case.clone()] {
+            check(&case, &ENGINE, 0.05, ON_THE_LATTICE)?;
         }
     }
 
@@ -105,6 +125,14 @@ proptest! {
         let engine = ENGINE.with_solver_use(SolverUse::Always);
         let case = if pays { case.clone().paying(&[(0.4 * case.expiry, 1.0)]) } else { case };
         check(&near_boundary(&case, &engine, distance), &engine, 0.05, [5e-3, 1e-2, 2e-3, 1e-2, 1e-2])?;
+    }
+
+    #[test]
+    fn under_heston_with_curves(case in in_heston_box(), market in listed()) {
+        let case = Case { rate: 0.0, rate_curve: market.rate_curve, proportional_dividends: market.proportional_dividends, ..case };
+        for case in [case.european(), case] {
+            check(&case, &ENGINE, 0.05, [5e-3, 1e-2, 2e-3, 1e-2, 1e-2])?;
+        }
     }
 }
 
@@ -148,10 +176,7 @@ fn bumped(case: &Case, engine: &Engine, step: f64) -> Greeks {
             - 2.0 * here)
             / (move_size * move_size),
         vega: slope(step * case.vol, &|case, by| case.vol += by),
-        theta: slope(step * 0.1, &|case, by| {
-            case.expiry -= by;
-            case.dividends.iter_mut().for_each(|dividend| dividend.time -= by);
-        }),
+        theta: slope(step * 0.1, &|case, by| *case = case.later(by)),
         rho: slope(step * 0.1, &|case, by| case.rate += by),
         dividend_rho: slope(step * 0.1, &|case, by| case.dividend_yield += by),
     }

@@ -15,7 +15,7 @@ const SPOTS: usize = 20;
 
 /// For surfaces under Heston.
 pub(crate) const JUDGE: Judge = Judge {
-    measures: measures,
+    measures,
     certify: |model, _, seed| run(model, seed, &HestonAudit::new(model)),
     figures: |model, _| report::surface::heston(&HestonAudit::new(model)),
 };

@@ -24,7 +24,7 @@ const VIOLATIONS: [&str; 4] = ["spread", "butterfly", "calendar", "negative_gamm
 
 /// For surfaces under Black-Scholes.
 pub(crate) const JUDGE: Judge = Judge {
-    measures: measures,
+    measures,
     certify: |model, _, seed| {
         run(model, seed, &SurfaceAudit(Pricers::new(model), *model.problem().domain()))
     },

@@ -30,6 +30,7 @@ __all__ = [
     "hedge",
     "heston_sensitivities",
     "implied_vol",
+    "ladder",
     "price",
     "shipped_model",
     "status_text",
@@ -39,6 +40,7 @@ _shipped = Engine()
 price = _shipped.price
 greeks = _shipped.greeks
 evaluate = _shipped.evaluate
+ladder = _shipped.ladder
 heston_sensitivities = _shipped.heston_sensitivities
 implied_vol = _shipped.implied_vol
 exercise_boundary = _shipped.exercise_boundary

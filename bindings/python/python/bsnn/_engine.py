@@ -74,12 +74,13 @@ class Engine:
 
     `models` are paths or the bytes of model files, which replace the shipped ones of their
     families. `solver` forces or forbids the classical solvers. `threads` caps the cores that a
-    large batch uses.
+    large batch uses. `refinement` makes the lattice and the Heston grid up to 8 times as fine.
 
     Inputs are in years and decimals, and broadcast as in NumPy; pandas and Polars columns are
-    read by position. `dividends` is (time, amount) pairs, or a list of them for each row. `future`
-    says that the spot is a future's price. A bad
-    row raises `QueryError`; with `errors="nan"` it gives NaN and a status instead.
+    read by position. `dividends`, `proportional_dividends` and the curves are (time, value) pairs,
+    or a list of them for each row. With a `rate_curve`, `rate` is added to it and may be left out;
+    a missing `vol` is taken from the `vol_curve`. `future` says that the spot is a future's price.
+    A bad row raises `QueryError`; with `errors="nan"` it gives NaN and a status instead.
     """
 
     def __init__(
@@ -87,20 +88,17 @@ class Engine:
         models: Iterable[str | os.PathLike[str] | bytes] = (),
         solver: Solver = "when-needed",
         threads: int | None = None,
+        refinement: int = 1,
     ) -> None:
         if isinstance(models, str | bytes | os.PathLike):
             raise TypeError("models must be a list of paths or of bytes")
         if threads is not None and threads < 1:
             raise ValueError("threads must be at least 1")
-        self._files, self._solver, self._threads = (
-            [_read(model) for model in models],
-            solver,
-            threads,
-        )
-        self._native = _bsnn.Engine(self._files, solver, threads)
+        self._settings = ([_read(model) for model in models], solver, threads, refinement)
+        self._native = _bsnn.Engine(*self._settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Engine, (self._files, self._solver, self._threads)
+        return Engine, self._settings
 
     def certificate(self, family: str) -> dict[str, Any] | None:
         """The checksum, box, training config and certificate of a family's model, if there is one."""
@@ -132,10 +130,14 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
         future: Numbers = False,
         variance: Numbers | None = None,
         mean_reversion: Numbers | None = None,
@@ -160,10 +162,14 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
         future: Numbers = False,
         variance: Numbers | None = None,
         mean_reversion: Numbers | None = None,
@@ -184,10 +190,14 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
         future: Numbers = False,
         variance: Numbers | None = None,
         mean_reversion: Numbers | None = None,
@@ -205,6 +215,42 @@ class Engine:
         )
         return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
 
+    def ladder(
+        self,
+        outputs: Sequence[str],
+        *,
+        type: Words,
+        exercise: Words,
+        spot: Numbers,
+        strike: Numbers,
+        expiry: Numbers,
+        rate: Numbers | None = None,
+        vol: Numbers | None = None,
+        dividend_yield: Numbers = 0.0,
+        dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
+        future: Numbers = False,
+        variance: Numbers | None = None,
+        mean_reversion: Numbers | None = None,
+        long_variance: Numbers | None = None,
+        vol_of_vol: Numbers | None = None,
+        correlation: Numbers | None = None,
+        errors: Errors = "raise",
+    ) -> dict[str, Values]:
+        """`Engine.evaluate` for one option at many spots, which share a lattice where they need one."""
+        columns = Columns(locals())
+        if any(array.size != 1 for name, array in columns.flat.items() if name != "spot"):
+            raise ValueError("in a ladder only the spot may have several values")
+        table = self._native.ladder(outputs, columns).reshape(columns.count, len(outputs) + 2)
+        *values, method, status = table.T.reshape(len(outputs) + 2, *columns.shape)
+        status = status.astype(np.uint32)
+        if errors == "raise":
+            columns.raise_first(self._native, status)
+        return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
+
     @_direct(Operation.Sensitivities)
     def heston_sensitivities(
         self,
@@ -214,7 +260,7 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         variance: Numbers,
         mean_reversion: Numbers,
         long_variance: Numbers,
@@ -222,6 +268,9 @@ class Engine:
         correlation: Numbers,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
         future: Numbers = False,
         errors: Errors = "raise",
     ) -> Any:
@@ -237,10 +286,14 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         price: Numbers,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
         future: Numbers = False,
         errors: Errors = "raise",
     ) -> Values:
@@ -254,10 +307,14 @@ class Engine:
         type: Words,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
-        vol: Numbers,
+        rate: Numbers | None = None,
+        vol: Numbers | None = None,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
         future: Numbers = False,
         errors: Errors = "raise",
     ) -> Values:
@@ -314,12 +371,15 @@ class Engine:
         spot: Numbers,
         strike: Numbers,
         expiry: Numbers,
-        rate: Numbers,
+        rate: Numbers | None = None,
         price: Numbers | None = None,
         implied_vol: Numbers | None = None,
         weight: Numbers = 1.0,
         dividend_yield: Numbers = 0.0,
         dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
         future: Numbers = False,
         start: Sequence[float] | None = None,
         errors: Errors = "raise",

@@ -1,12 +1,11 @@
 //! Americans and cash dividends under Heston, on two grids whose leading errors cancel.
 
-use bsnn_core::number::Instructions;
 use bsnn_core::option::{Greeks, Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 
 use super::grid::Grid;
-use super::roll::Roll;
-use crate::{Claim, exercised};
+use super::roll::{self, Reading, Roll};
+use crate::{Claim, Effort, exercised};
 
 /// The coarser grid's size, as [`Grid::new`] takes it.
 const CELLS: usize = 4;
@@ -16,9 +15,9 @@ const STEPS: f64 = 6.0;
 const MOST_STEPS: f64 = 200.0;
 /// Past this many dividends the steps are too short for an exercise boundary to need nodes of its own.
 const MANY_DIVIDENDS: usize = 100;
-/// Within this many deviations of an exercise boundary the rhos rise from nothing over a few cells, and
-/// are taken on a grid twice as fine.
-const NEAR_BOUNDARY: f64 = 0.08;
+/// Within the first of these many deviations of an exercise boundary, nodes crowd around the spot. Within
+/// the second the rhos rise from nothing over a few cells, and are taken on a grid twice as fine.
+const NEAR_BOUNDARY: [f64; 2] = [0.3, 0.08];
 /// Where vol of vol is this many deviations, or for an American that times √(1 − ρ²), the variance mostly
 /// collapses, the spot's density has a spike, and the grid must be twice as fine.
 const WILD: f64 = 4.0;
@@ -35,24 +34,24 @@ const DROPS: (f64, f64) = (2.0, 12.0);
 /// The relative size of the bumps for the rhos and the parameters, which reuse the grid.
 const BUMP: f64 = 4e-4;
 
-/// The option at each of `spots`, which take the place of its own. The resolution is at least
-/// `refinement` times the usual, at its cube in cost.
+/// The option at each of `spots`, which take the place of its own.
 pub fn strip(
-    instructions: Instructions,
+    Effort { instructions, refinement }: Effort,
     claim: &Claim<'_>,
     heston: &Heston,
     spots: &[f64],
     task: Task,
-    refinement: usize,
 ) -> Result<Vec<Values>, Error> {
     let option = HestonOption::new(claim.option, heston);
-    let (Vanilla { expiry, rate, dividend_yield, .. }, deviation) =
-        (claim.option, option.total_variance().sqrt());
-    let growth = rate.abs().max(dividend_yield.abs()) * expiry;
+    let (Vanilla { expiry, .. }, deviation) = (claim.option, option.total_variance().sqrt());
+    let growth: f64 = claim
+        .periods()
+        .map(|period| period.rate.abs().max(period.dividend_yield.abs()) * period.duration())
+        .sum();
     let straying = (heston.vol_of_vol * option.persistence() * expiry).max(growth) / deviation;
     let (low, high) =
         spots.iter().fold((f64::MAX, 0.0), |(low, high), &spot| (spot.min(low), spot.max(high)));
-    let paid: f64 = claim.dividends.iter().map(|dividend| dividend.amount).sum();
+    let paid = claim.cash_paid();
     let lowest = (low - paid).max(0.1 * low);
     let drop = (low / lowest).ln() / deviation;
     ensure(
@@ -70,16 +69,15 @@ pub fn strip(
         || straying > WILD * (1.0 - heston.correlation.powi(2)).sqrt();
     let rough = straying > WILD || drop > DROPS.0 || claim.american && abrupt;
     let refinement = refinement.max(if rough { 2 } else { 1 });
-    let (cells, carried) = (CELLS * refinement, ((rate - dividend_yield) * expiry).exp());
-    let crowded = claim.dividends.len() > MANY_DIVIDENDS;
-    let focus =
-        (claim.american && !crowded && low == high && claim.option.payoff().on_exercise(low) > 0.0)
-            .then_some(carried * low);
-    let grid = |cells| Grid::new(&option, (carried * lowest, carried * high), focus, cells);
-    let (coarse_grid, fine_grid) = (grid(cells), grid(2 * cells));
+    let (cells, carried) = (
+        CELLS * refinement,
+        roll::growth(claim, expiry) * claim.ex_dates.iter().map(|date| date.kept).product::<f64>(),
+    );
+    let crowded = claim.ex_dates.len() > MANY_DIVIDENDS;
+    let grid = |focus, cells| Grid::new(&option, (carried * lowest, carried * high), focus, cells);
     let ends: Vec<_> = [expiry]
         .into_iter()
-        .chain(claim.dividends.iter().rev().map(|dividend| dividend.time))
+        .chain(claim.ex_dates.iter().rev().map(|dividend| dividend.time))
         .chain([0.0])
         .collect();
     let usual = ends
@@ -92,20 +90,33 @@ pub fn strip(
         spots,
         steps: usual.map(|steps| (steps * thrift.min(1.0)).ceil() as usize).collect(),
     };
-    let (coarse, fine) = (roll.back(&coarse_grid, &option, 1), roll.back(&fine_grid, &option, 2));
+    // Delta meets the payoff's slope at an exercise boundary, and gamma says how far off that is.
+    let is_within = |deviations: f64, [_, delta, gamma, ..]: Reading| {
+        (delta - claim.option.sign).abs() < deviations * deviation * low * gamma
+    };
+    let mut coarse_grid = grid(None, cells);
+    let mut coarse = roll.back(&coarse_grid, &option, 1);
+    let payoff = claim.at(low).option.exercise_value();
+    let is_close =
+        is_within(NEAR_BOUNDARY[0], coarse[0]) || coarse[0][0] < payoff + 1e-3 * deviation * low;
+    let focus = (claim.american && !crowded && low == high && payoff > 0.0 && is_close)
+        .then_some(carried * low);
+    if focus.is_some() {
+        coarse_grid = grid(focus, cells);
+        coarse = roll.back(&coarse_grid, &option, 1);
+    }
+    let fine_grid = grid(focus, 2 * cells);
+    let fine = roll.back(&fine_grid, &option, 2);
 
     // Derivatives against the inputs at these places in `HestonOption::to_array`.
     let bumped: &[usize] = match task {
-        Task::Value => &[],
+        Task::Value | Task::Higher => &[],
         Task::Greeks => &[4, 5],
         Task::Sensitivities => &[7, 8, 9, 10],
     };
-    // Delta meets the payoff's slope at the boundary, and gamma says how far off that is.
-    let [_, delta, gamma, ..] = fine[0];
-    let near = focus.is_some()
-        && (delta - claim.option.sign).abs() < NEAR_BOUNDARY * deviation * low * gamma;
+    let near = focus.is_some() && is_within(NEAR_BOUNDARY[1], fine[0]);
     let finest = (near && refinement == 1 && !bumped.is_empty()).then(|| {
-        let grid = grid(4 * cells);
+        let grid = grid(focus, 4 * cells);
         (roll.back(&grid, &option, 4), grid)
     });
     let (grid, haste, base) = match &finest {

@@ -34,13 +34,16 @@ impl Axis {
         Self { nodes, slope, bend }
     }
 
-    /// The first of the four nodes around `x`, and their weights in the cubic through them at `x`.
-    pub fn cubic<T: Arithmetic>(&self, x: T, position: f64) -> (usize, [T; 4]) {
-        let first =
-            self.nodes.partition_point(|&node| node < position).clamp(2, self.nodes.len() - 2) - 2;
-        let around = &self.nodes[first..first + 4];
+    /// The first of the `N` nodes around `x`, and their weights in the polynomial through them at `x`.
+    pub fn weights<T: Arithmetic, const N: usize>(&self, x: T, position: f64) -> (usize, [T; N]) {
+        let first = self
+            .nodes
+            .partition_point(|&node| node < position)
+            .clamp(N / 2, self.nodes.len() - N / 2)
+            - N / 2;
+        let around = &self.nodes[first..first + N];
         let weight = |k: usize| {
-            (0..4).filter(|&l| l != k).fold(x.constant(1.0), |weight, l| {
+            (0..N).filter(|&l| l != k).fold(x.constant(1.0), |weight, l| {
                 weight * (x - around[l]) * (around[k] - around[l]).recip()
             })
         };

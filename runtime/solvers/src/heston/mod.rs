@@ -8,30 +8,68 @@ mod roll;
 
 pub use finite_differences::strip;
 
-use bsnn_core::number::Instructions;
 use bsnn_core::option::{Heston, HestonOption};
-use bsnn_core::{Error, Task, Values};
+use bsnn_core::{Error, Output, Task, Values};
 
-use crate::Claim;
+use crate::{Claim, Effort, ExDate};
+
+/// A dividend that is paid within this share of the option's life is paid before the spot can move by
+/// more than the grid's own error.
+const IMMINENT: f64 = 1e-11;
 
 /// Solves a claim with a positive spot and total variance.
 pub fn solve(
-    instructions: Instructions,
+    effort: Effort,
     claim: &Claim<'_>,
     heston: &Heston,
     task: Task,
 ) -> Result<Values, Error> {
-    if claim.is_european_on_the_forward() {
-        fourier::european(instructions, &HestonOption::new(claim.option, heston), task)
-    } else {
-        Ok(strip(instructions, claim, heston, &[claim.option.spot], task, 1)?[0])
+    match (claim.as_flat_european(), claim.ex_dates) {
+        (Some(option), _) => {
+            let mut values =
+                fourier::european(effort.instructions, &HestonOption::new(option, heston), task)?;
+            values[Output::Theta] += claim.roll(&option, &values);
+            Ok(values)
+        }
+        (_, [first, rest @ ..]) if first.time <= IMMINENT * claim.option.expiry => {
+            just_before(effort, claim, heston, (first, rest), task)
+        }
+        _ => Ok(strip(effort, claim, heston, &[claim.option.spot], task)?[0]),
     }
+}
+
+/// The values of what remains after an imminent dividend, as seen from the spot before it.
+fn just_before(
+    effort: Effort,
+    claim: &Claim<'_>,
+    heston: &Heston,
+    (first, rest): (&ExDate, &[ExDate]),
+    task: Task,
+) -> Result<Values, Error> {
+    let (spot, after) = (claim.option.spot, first.drop(claim.option.spot));
+    let remains = |spot: f64| {
+        let claim = Claim { ex_dates: rest, ..claim.at(spot) };
+        crate::exact(&claim).map_or_else(|| crate::solve(effort, &claim, task), Ok)
+    };
+    let mut values = remains(after)?;
+    if task == Task::Greeks && after > 0.0 {
+        // Until the date it is the whole spot that drifts and moves, so theta has terms for the cash.
+        let (today, whole, step) =
+            (claim.today(), spot * first.kept, 0.01 * after * claim.variance().sqrt().min(1.0));
+        let vanna = (remains(after + step)?[Output::Vega] - values[Output::Vega]) / step;
+        let by_cash = (today.rate - today.dividend_yield) * values[Output::Delta]
+            + 0.5 * heston.variance * (whole + after) * values[Output::Gamma]
+            + 0.5 * heston.correlation * heston.vol_of_vol * heston.variance.sqrt() * vanna;
+        values[Output::Theta] -= first.cash * by_cash;
+    }
+    values[Output::Delta] *= if after > 0.0 { first.kept } else { 0.0 };
+    values[Output::Gamma] *= first.kept * first.kept;
+    Ok(values)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use bsnn_core::Output;
     use bsnn_core::option::Vanilla;
 
     /// Spot, expiry, and the five parameters.
@@ -58,13 +96,10 @@ mod tests {
                     dividend_yield: 0.02,
                     vol: 0.0,
                 };
-                let (claim, heston) = (
-                    Claim { option, american: false, heston: None, dividends: &[] },
-                    Heston::from_array(parameters),
-                );
-                let exact = solve(Instructions::best(), &claim, &heston, task).unwrap();
-                let grid =
-                    strip(Instructions::best(), &claim, &heston, &[spot], task, 1).unwrap()[0];
+                let (claim, heston) =
+                    (Claim::flat(option, false, None), Heston::from_array(parameters));
+                let exact = solve(Effort::default(), &claim, &heston, task).unwrap();
+                let grid = strip(Effort::default(), &claim, &heston, &[spot], task).unwrap()[0];
                 let derivatives = |values: Values| {
                     task.outputs().iter().map(|&output| values[output]).collect::<Vec<_>>()
                 };

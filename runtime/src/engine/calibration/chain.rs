@@ -37,6 +37,7 @@ impl Target<'_> {
 impl Engine {
     pub(super) fn target<'a>(&self, observed: &Observed<'a>) -> Result<Target<'a>, Error> {
         let Observed { contract, market, quoted, weight } = *observed;
+        ensure(market.vol_curve.is_empty(), Error::VolCurveAndHeston)?;
         let query = Query::new(&contract, &Market { vol: 0.0, heston: None, ..market })?;
         Input::Weight.check(weight)?;
         let (price, vol) = match quoted {
@@ -109,8 +110,9 @@ impl Engine {
             .enumerate()
             .filter(|(_, result)| **result == Err(Error::SolverForbidden))
         {
-            match query(row).route() {
-                Route::Flat(flat) if flat.may_exercise_early() => {
+            let route = query(row).route();
+            match route.as_claim(|claim| route.flat().folded(claim)) {
+                Some(flat) if flat.may_exercise_early() => {
                     let Vanilla { sign, expiry, rate, dividend_yield, .. } = flat.option;
                     strips
                         .entry([sign, expiry, rate, dividend_yield].map(f64::to_bits))
@@ -128,9 +130,7 @@ impl Engine {
                     option: Vanilla { spot: spots[0], strike: 1.0, ..claim.option },
                     ..*claim
                 };
-                self.may_solve().and_then(|()| {
-                    solvers::strip(self.instructions, &per_strike, &spots, Task::Sensitivities, 1)
-                })
+                solvers::strip(self.may_solve()?, &per_strike, &spots, Task::Sensitivities)
             });
             for (index, (row, flat)) in strip.iter().enumerate() {
                 results[*row] = solved.as_ref().map_err(|error| *error).and_then(|solved| {
