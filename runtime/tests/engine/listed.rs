@@ -155,3 +155,21 @@ fn waiting_costs_a_deep_put_a_days_interest_and_its_boundary_barely_feels_a_tiny
         boundary(&put)
     );
 }
+
+proptest! {
+    #![proptest_config(seeded(300))]
+
+    #[test]
+    fn with_a_vanishing_dividend_the_lattice_gives_the_flat_price_far_from_any_listed_market(option_type in option_type(), moneyness in -2.0..2.0f64, expiry in log_uniform(0.005, 20.0), vol in log_uniform(0.005, 1.0), rate in log_uniform(0.001, 0.4), paid in log_uniform(0.001, 1.0)) {
+        let strike = 100.0 * (moneyness * (vol * expiry.sqrt()).min(1.0)).exp();
+        let flat = Case::american(option_type, [100.0, strike, expiry, rate, paid, vol]);
+        let integral = flat.quote(&ENGINE.with_solver_use(SolverUse::Always)).unwrap().greeks.price;
+        prop_assert!((flat.clone().paying(&[(0.001, 1e-12)]).price() - integral).abs() < 2e-5 * flat.size());
+    }
+}
+
+#[test]
+fn a_put_whose_best_time_is_years_away_is_still_exercised_then() {
+    let put = Case::american(Put, [100.0, 99.0011, 16.635, 0.1233, 0.37635, 0.01691]);
+    assert!((put.clone().paying(&[(0.001, 1e-12)]).price() - put.price()).abs() < 1e-3);
+}
