@@ -62,7 +62,9 @@ pub fn answer<'py>(
         .for_each(|(input, number)| inputs.set(*input, number.as_slice()));
     columns.iter().for_each(|(input, column)| inputs.set(*input, column));
     let count = columns.iter().map(|(_, column)| column.len()).max().unwrap_or(1);
-    if missing > 0 || !columns.is_empty() && !inputs.fit(count) {
+    let lacks_rate =
+        inputs.is_absent(Input::Rate) && lists.iter().all(|(input, _)| *input != Input::RateCurve);
+    if missing > 0 || lacks_rate || !columns.is_empty() && !inputs.fit(count) {
         return Ok(None);
     }
 

@@ -76,7 +76,7 @@ impl<'a> Inputs<'a> {
         HESTON.iter().any(|&input| !self.is_absent(input))
     }
 
-    fn is_absent(&self, input: Input) -> bool {
+    pub fn is_absent(&self, input: Input) -> bool {
         matches!(self.columns[input as usize], [value] if value.is_nan())
     }
 

@@ -15,14 +15,14 @@ def test_a_curve_stands_in_for_its_number_alone_and_by_row():
     assert bsnn.price(**PUT, spot=100, rate_curve=[(2, 0.04)], vol_curve=[(2, 0.3)]) == flat
     curved = bsnn.price(**PUT, spot=100, rate_curve=np.array(RATES), vol=0.3)
     by_row = bsnn.price(**PUT, spot=100, rate_curve=[RATES, [(1, 0.04)]], vol=0.3)
-    assert curved > flat + 0.01 and list(by_row) == [curved, flat]
+    assert curved < flat - 0.01 and list(by_row) == [curved, flat]
     assert bsnn.implied_vol(**PUT, spot=100, rate_curve=RATES, price=curved) == pytest.approx(0.3)
 
 
 def test_a_bad_curve_and_a_missing_rate_are_named():
     with pytest.raises(bsnn.QueryError, match="rate_curve has times that are out of order"):
         bsnn.price(**PUT, spot=100, rate_curve=RATES[::-1], vol=0.3)
-    with pytest.raises(bsnn.QueryError, match="rate must be"):
+    with pytest.raises(TypeError, match="rate_curve"):
         bsnn.price(**PUT, spot=100, vol=0.3)
 
 

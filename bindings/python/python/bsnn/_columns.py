@@ -17,6 +17,8 @@ class Columns:
     def __init__(self, keywords: Mapping[str, Any]) -> None:
         if keywords.get("errors", "raise") not in ("raise", "nan"):
             raise ValueError("errors must be 'raise' or 'nan'")
+        if keywords.get("rate") is None and keywords.get("rate_curve") is None:
+            raise TypeError("missing the keyword argument 'rate', or a 'rate_curve'")
         self._given = {name: value for name, value in keywords.items() if name in _bsnn.KINDS}
         self.lists: dict[str, _bsnn.Lists] = {}
         arrays = {}

@@ -69,12 +69,19 @@ impl Plan {
         // Cells are even in Z, and so coarse in the spot where little of Z is left.
         let thinning = (1.0 + 0.7 * paid / strike * octaves).min(4.0);
         let cells = CELLS * sharpness.max((1.8 * deviation).sqrt()).max(1.0) * thinning;
-        // A put on a share that its dividends may bankrupt needs cells that are small beside its strike there.
+        // A put on a share that its dividends may bankrupt has kinks there, which need cells that are small
+        // beside its strike, and smaller the likelier that is.
         let share_paid = paid / strike * strike.log2().round().exp2();
         let may_be_ruined = sign < 0.0
             && share_paid > 0.01
             && share_paid.ln() > -deviation * (2.5 + 0.5 * deviation);
-        let widest = if may_be_ruined { WIDEST[1].min(0.02 * strike / paid) } else { WIDEST[0] };
+        let widest = if may_be_ruined {
+            WIDEST[1]
+                .min(0.02 * strike / paid)
+                .min(0.044 / deviation.min(2.0) / share_paid.min(1.0).sqrt())
+        } else {
+            WIDEST[0]
+        };
         let cells = cells.max(deviation / widest).min(MOST_CELLS) * refinement as f64;
         // Far out of the money, the price comes from beyond the strike.
         let to_strike = (strike * (total.yields - total.interest).exp() + paid).ln() / deviation;

@@ -116,19 +116,30 @@ impl Roll<'_> {
             if let Some(at) =
                 ruin.filter(|_| (self.z.at(inner.start)..self.z.at(inner.end - 1)).contains(&paid))
             {
-                let (place, cell) = (self.nodes.place(paid.ln()), self.nodes.spacing);
-                // If the next dividend's kink falls in the same cell, the nodes cannot tell the two apart.
-                let is_followed =
-                    at.time == next.start.time && index + 2 < timeline.stretches.len();
-                let apart =
-                    if is_followed { (next.dividend / (paid * cell)).min(1.0) } else { 1.0 };
-                let jump = scenario.exchange(plan, paid, &at).share * paid * cell * apart;
-                kinks::correct(
-                    &mut scenario.values,
-                    place as usize,
-                    place.fract(),
-                    [jump, jump * cell, jump * cell * cell],
-                );
+                let (cell, exchange) = (self.nodes.spacing, scenario.exchange(plan, paid, &at));
+                // A share that is worth more than the interest until the next dividend waits for that, so
+                // the value may level off again within a cell or two.
+                let interest = (next.end.interest - next.start.interest).min(1.0);
+                let width = exchange.cash / -exchange.share * -(-interest).exp_m1();
+                let levels_off = at.time == next.start.time
+                    && timeline
+                        .stretches
+                        .get(index + 2)
+                        .is_some_and(|after| width < after.dividend)
+                    && width < 4.0 * paid * cell;
+                for (z, sign) in [(paid, 1.0), (paid + width, -1.0)]
+                    .into_iter()
+                    .take(1 + usize::from(levels_off))
+                {
+                    let (place, jump) =
+                        (self.nodes.place(z.ln()), sign * exchange.share * z * cell);
+                    kinks::correct(
+                        &mut scenario.values,
+                        place as usize,
+                        place.fract(),
+                        [jump, jump * cell, jump * cell * cell],
+                    );
+                }
             }
         }
         while self.level > 0
