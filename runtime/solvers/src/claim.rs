@@ -22,11 +22,13 @@ pub struct Claim<'a> {
 
 impl<'a> Claim<'a> {
     /// An option in a market with no ex-dates and no curves.
+    #[inline]
     pub fn flat(option: Vanilla<f64>, american: bool, heston: Option<&'a Heston>) -> Self {
         Self { option, american, heston, ex_dates: &[], curves: Curves::default() }
     }
 
     /// Whether its market has no ex-dates and no curves.
+    #[inline]
     pub fn is_flat(&self) -> bool {
         let Curves { rate, dividend_yield, vol } = self.curves;
         self.ex_dates.is_empty() && rate.is_flat() && dividend_yield.is_flat() && vol.is_flat()
@@ -45,38 +47,42 @@ impl<'a> Claim<'a> {
 
     /// The option's life, cut at each ex-date and each point of a curve. The last period has no ex-date, so
     /// after one at expiry it has no length.
+    #[inline(always)]
     pub(crate) fn periods(&self) -> impl Iterator<Item = Period> {
         let Vanilla { expiry, rate, dividend_yield, vol, .. } = self.option;
         let curves = [self.curves.rate, self.curves.dividend_yield, self.curves.vol];
         let means = curves.map(|curve| curve.mean(expiry));
         let (mut places, mut segments) = ([0; 3], curves.map(|curve| curve.segment(0)));
         let (mut next, mut ex_dates) = (Some(0.0), self.ex_dates.iter().copied().peekable());
-        std::iter::from_fn(move || {
-            let start = next?;
-            let end = segments
-                .iter()
-                .fold(ex_dates.peek().map_or(expiry, |date| date.time), |end, segment| {
-                    end.min(segment.0)
-                });
-            let period = Period {
-                start,
-                end,
-                rate: rate + (segments[0].1 - means[0]),
-                dividend_yield: dividend_yield + (segments[1].1 - means[1]),
-                variance: vol
-                    * vol
-                    * if curves[2].is_flat() { 1.0 } else { segments[2].1.max(0.0) / means[2] },
-                ex_date: ex_dates.next_if(|date| date.time == end),
-            };
-            next = (end < expiry || period.ex_date.is_some()).then_some(end);
-            for k in 0..3 {
-                if segments[k].0 == end {
-                    places[k] += 1;
-                    segments[k] = curves[k].segment(places[k]);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                let start = next?;
+                let end = segments
+                    .iter()
+                    .fold(ex_dates.peek().map_or(expiry, |date| date.time), |end, segment| {
+                        end.min(segment.0)
+                    });
+                let period = Period {
+                    start,
+                    end,
+                    rate: rate + (segments[0].1 - means[0]),
+                    dividend_yield: dividend_yield + (segments[1].1 - means[1]),
+                    variance: vol
+                        * vol
+                        * if curves[2].is_flat() { 1.0 } else { segments[2].1.max(0.0) / means[2] },
+                    ex_date: ex_dates.next_if(|date| date.time == end),
+                };
+                next = (end < expiry || period.ex_date.is_some()).then_some(end);
+                for k in 0..3 {
+                    if segments[k].0 == end {
+                        places[k] += 1;
+                        segments[k] = curves[k].segment(places[k]);
+                    }
                 }
-            }
-            Some(period)
-        })
+                Some(period)
+            },
+        )
     }
 
     /// The terms with the rate, the yield and the vol that hold in a period.

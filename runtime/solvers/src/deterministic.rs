@@ -6,32 +6,45 @@ use bsnn_core::{Output, Values};
 
 use crate::{Claim, linear_in_spot};
 
-/// Derivatives against the spot, the rate, the yield and a factor on the cash dividends.
-type Value = Jet<f64, 4, 0>;
-
-/// The best of the discounted payoffs along the path. At the strike, delta is the one out of the money.
-pub fn value(claim: &Claim<'_>) -> Values {
-    after_waiting(claim, 0.0)
+/// The price alone, if an American cannot be exercised before the time at which it `opens`.
+pub fn price(claim: &Claim<'_>, opens: f64) -> f64 {
+    best::<0>(claim, opens).0.value
 }
 
-/// The same, if an American cannot be exercised before the time at which it `opens`.
-pub fn after_waiting(claim: &Claim<'_>, opens: f64) -> Values {
+/// The price with all its derivatives. At the strike, delta is the one out of the money.
+pub fn value(claim: &Claim<'_>) -> Values {
+    let (best, best_time) = best::<4>(claim, 0.0);
+    let (delta, today) = (best.slope(0), claim.today());
+    let held = today.theta_from_equation(best.value, delta, 0.0);
+    let is_exercised = claim.american && best_time == 0.0 && held > 0.0;
+    let [theta, charm] = if is_exercised { [0.0; 2] } else { [held, today.dividend_yield * delta] };
+    linear_in_spot(best.value, delta).with(
+        &[Output::Theta, Output::Rho, Output::DividendRho, Output::Charm, Output::ByDividends],
+        &[theta, best.slope(1), best.slope(2), charm, best.slope(3)],
+    )
+}
+
+/// The best of the discounted payoffs along the path, and its time. It has the first `N` of the derivatives
+/// against the spot, the rate, the yield and a factor on the cash dividends.
+#[inline(always)]
+fn best<const N: usize>(claim: &Claim<'_>, opens: f64) -> (Jet<f64, N, 0>, f64) {
+    let variable = |value, direction| {
+        if direction < N { Jet::<f64, N, 0>::variable(value, direction) } else { Jet::fixed(value) }
+    };
     let option = &claim.option;
-    let (mut best, mut best_time) = (Value::fixed(0.0), option.expiry);
+    let (mut best, mut best_time) = (Jet::fixed(0.0), option.expiry);
     // Present values as a period starts: of the spot, which stays finite where the spot may not, and of cash.
-    let (mut shares, mut discount) = (Value::variable(option.spot, 0), Value::fixed(1.0));
+    let (mut shares, mut discount) = (variable(option.spot, 0), Jet::fixed(1.0));
     for period in claim.periods() {
-        let (rate, dividend_yield) =
-            (Value::variable(period.rate, 1), Value::variable(period.dividend_yield, 2));
+        let (rate, dividend_yield) = (variable(period.rate, 1), variable(period.dividend_yield, 2));
         let after = |wait: f64| match wait {
             0.0 => (shares, discount),
             _ => (shares * (dividend_yield * -wait).exp(), discount * (rate * -wait).exp()),
         };
         let at_end = after(period.duration());
-        let mut consider = |time: f64, (shares, discount): (Value, Value)| {
-            let payoff =
-                Payoff { sign: Value::fixed(option.sign), strike: discount * option.strike }
-                    .on_exercise(shares);
+        let mut consider = |time: f64, (shares, discount): (Jet<f64, N, 0>, Jet<f64, N, 0>)| {
+            let payoff = Payoff { sign: Jet::fixed(option.sign), strike: discount * option.strike }
+                .on_exercise(shares);
             if time >= opens && payoff.value > best.value {
                 (best, best_time) = (payoff, time);
             }
@@ -52,16 +65,9 @@ pub fn after_waiting(claim: &Claim<'_>, opens: f64) -> Values {
         }
         (shares, discount) = at_end;
         if let Some(date) = period.ex_date {
-            shares = (shares * date.kept - discount * Value::variable(1.0, 3) * date.cash)
-                .max(Value::fixed(0.0));
+            shares =
+                (shares * date.kept - discount * variable(1.0, 3) * date.cash).max(Jet::fixed(0.0));
         }
     }
-    let (delta, today) = (best.slope(0), claim.today());
-    let held = today.theta_from_equation(best.value, delta, 0.0);
-    let is_exercised = claim.american && best_time == 0.0 && held > 0.0;
-    let [theta, charm] = if is_exercised { [0.0; 2] } else { [held, today.dividend_yield * delta] };
-    linear_in_spot(best.value, delta).with(
-        &[Output::Theta, Output::Rho, Output::DividendRho, Output::Charm, Output::ByDividends],
-        &[theta, best.slope(1), best.slope(2), charm, best.slope(3)],
-    )
+    (best, best_time)
 }

@@ -19,7 +19,7 @@ use bsnn_core::number::Instructions;
 use bsnn_core::option::{Black, Greeks, Vanilla};
 use bsnn_core::{Error, Output, Task, Values};
 pub use claim::Claim;
-pub use deterministic::value as deterministic;
+pub use deterministic::price as certain_price;
 pub use lattice::{MAX_DEVIATION as MAX_LATTICE_DEVIATION, boundary_today};
 pub use linear::solve as solve_linear;
 pub use schedule::{Curve, Curves, ExDate};
@@ -96,7 +96,7 @@ pub fn exact(claim: &Claim<'_>) -> Option<Values> {
             Some(black(claim, &option))
         }
         None if uncertain => None,
-        _ => Some(deterministic(claim)),
+        _ => Some(deterministic::value(claim)),
     }
 }
 
@@ -119,9 +119,7 @@ pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Er
 pub fn price_after_waiting(effort: Effort, claim: &Claim<'_>, wait: f64) -> Result<f64, Error> {
     let claim = Claim { american: wait < claim.option.expiry, ..*claim };
     match exact(&claim) {
-        Some(_) if claim.may_exercise_early() => {
-            Ok(deterministic::after_waiting(&claim, wait)[Output::Price])
-        }
+        Some(_) if claim.may_exercise_early() => Ok(certain_price(&claim, wait)),
         Some(values) => Ok(values[Output::Price]),
         None => Ok(lattice::value(effort, &claim, wait, Task::Value)?[Output::Price].max(0.0)),
     }
@@ -180,7 +178,7 @@ fn bounded(
         }
     }
     values = claim.or_exercised(values);
-    let floor = if plain { deterministic(&held)[Output::Price] } else { 0.0 };
+    let floor = if plain { certain_price(&held, 0.0) } else { 0.0 };
     values[Output::Price] = values[Output::Price].min(claim.ceiling()).max(floor);
     if claim.is_flat() {
         let greeks = values.greeks().within_bounds(&claim.option, claim.american);

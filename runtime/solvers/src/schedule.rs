@@ -47,6 +47,7 @@ impl<'a> Curve<'a> {
     }
 
     /// The mean level from now to a time: the zero rate, or the implied variance.
+    #[inline]
     pub fn mean(&self, time: f64) -> f64 {
         match self.place(time) {
             0 => self.segment(0).1,
@@ -64,6 +65,7 @@ impl<'a> Curve<'a> {
         (self.mean(expiry), Self { points: if is_flat { &[] } else { points }, ..self })
     }
 
+    #[inline]
     pub(crate) fn is_flat(&self) -> bool {
         self.points.is_empty()
     }

@@ -10,7 +10,7 @@ use bsnn_solvers::{self as solvers, Claim};
 use super::Engine;
 use super::gate::{Flat, Formula, Route};
 use super::query::Query;
-use super::queue::{Queue, one};
+use super::queue::Queue;
 
 /// How an answer was computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,11 +58,12 @@ impl<const O: usize> Ask<O> {
         self.finite(std::array::from_fn(|index| values[self.0.outputs()[index]]), method)
     }
 
+    /// The query as a flat option, if it has no lists.
     #[inline(always)]
-    fn admit<'a>(self, query: &Query<'a>) -> Result<Route<'a>, Error> {
+    fn admit<'a>(self, query: &Query<'a>) -> Result<Option<Flat<'a>>, Error> {
         let route = query.route();
-        ensure(self.0 != Task::Sensitivities || route.flat().heston.is_some(), Error::NoHeston)
-            .map(|()| route)
+        ensure(self.0 != Task::Sensitivities || route.flat().heston.is_some(), Error::NoHeston)?;
+        Ok(if let Route::Flat(flat) = route { Some(flat) } else { None })
     }
 }
 
@@ -70,34 +71,29 @@ impl Engine {
     /// The answer to one query.
     #[inline(always)]
     pub(super) fn answer<const O: usize>(&self, ask: Ask<O>, query: &Query<'_>) -> Answer<O> {
-        match self.flatten(ask, Ok(*query)) {
+        match ask.admit(query)? {
+            Some(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
+            None => self.answer_scheduled(ask, *query),
+        }
+    }
+
+    /// Kept apart, so that a flat query's numbers stay in registers.
+    #[inline(never)]
+    fn answer_scheduled<const O: usize>(&self, ask: Ask<O>, query: Query<'_>) -> Answer<O> {
+        match self.ask_scheduled(ask, query) {
             Continue(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
             Break(answer) => answer,
         }
     }
 
     /// The flat option whose answer is the query's, or else that answer.
-    #[inline(always)]
-    fn flatten<'a, const O: usize>(
-        &self,
-        ask: Ask<O>,
-        query: Result<Query<'a>, Error>,
-    ) -> ControlFlow<Answer<O>, Flat<'a>> {
-        match query.and_then(|query| ask.admit(&query)) {
-            Ok(Route::Flat(flat)) => Continue(flat),
-            Ok(Route::Scheduled(flat, lists)) => {
-                self.ask_scheduled(ask, Route::Scheduled(flat, lists))
-            }
-            Err(error) => Break(Err(error)),
-        }
-    }
-
     #[inline(never)]
     fn ask_scheduled<'a, const O: usize>(
         &self,
         ask: Ask<O>,
-        route: Route<'a>,
+        query: Query<'a>,
     ) -> ControlFlow<Answer<O>, Flat<'a>> {
+        let route = query.route();
         route.as_claim(|claim| match route.flat().folded(claim) {
             Some(flat) if claim.is_flat() || ask.0 != Task::Greeks => Continue(flat),
             // Theta alone knows the shape of the curves.
@@ -124,19 +120,46 @@ impl Engine {
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
         queries.enumerate().for_each(
             #[inline(always)]
-            |(row, query)| match self.flatten(ask, query) {
-                Continue(flat) => {
-                    let formula = self.formula(&flat);
-                    if queues[formula.index()].push(row, flat) {
-                        self.flush(ask, formula, &mut queues[formula.index()], &mut emit);
-                    }
-                }
-                Break(answer) => emit(row, answer),
+            |(row, query)| match query {
+                Ok(query) => match ask.admit(&query) {
+                    Ok(Some(flat)) => self.enqueue(ask, &mut queues, (row, flat), &mut emit),
+                    Ok(None) => self.enqueue_scheduled(ask, &mut queues, (row, query), &mut emit),
+                    Err(error) => emit(row, Err(error)),
+                },
+                Err(error) => emit(row, Err(error)),
             },
         );
         Formula::all()
             .zip(&mut queues)
             .for_each(|(formula, queue)| self.flush(ask, formula, queue, &mut emit));
+    }
+
+    #[inline(always)]
+    fn enqueue<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        queues: &mut [Queue<Flat<'a>>; Formula::COUNT],
+        (row, flat): (usize, Flat<'a>),
+        emit: &mut impl FnMut(usize, Answer<O>),
+    ) {
+        let formula = self.formula(&flat);
+        if queues[formula.index()].push(row, flat) {
+            self.flush(ask, formula, &mut queues[formula.index()], emit);
+        }
+    }
+
+    #[inline(never)]
+    fn enqueue_scheduled<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        queues: &mut [Queue<Flat<'a>>; Formula::COUNT],
+        (row, query): (usize, Query<'a>),
+        emit: &mut impl FnMut(usize, Answer<O>),
+    ) {
+        match self.ask_scheduled(ask, query) {
+            Continue(flat) => self.enqueue(ask, queues, (row, flat), emit),
+            Break(answer) => emit(row, answer),
+        }
     }
 
     #[inline(never)]
@@ -163,11 +186,11 @@ impl Engine {
         formula: Formula,
         flat: &Flat<'_>,
     ) -> Answer<O> {
-        let run = |rows: Rows<'_>| self.run(formula, ask.0, rows);
-        let outputs = match flat.heston {
-            Some(_) => one(&flat.heston_inputs(), run),
-            None => one(&flat.option.to_array(), run),
-        };
+        let mut outputs = [0.0; O];
+        match flat.heston {
+            Some(_) => self.run(formula, ask.0, Rows::One(&flat.heston_inputs(), &mut outputs)),
+            None => self.run(formula, ask.0, Rows::One(&flat.option.to_array(), &mut outputs)),
+        }
         self.accept(ask, formula, flat, outputs)
     }
 
@@ -194,19 +217,19 @@ impl Engine {
         let method = if formula == Formula::BLACK { Method::Exact } else { Method::Network };
         if outputs[0].is_nan() {
             cold_path();
-            self.fall_back(ask, formula, flat)
+            self.fall_back(ask, formula, *flat)
         } else if O == 1 || flat.is_plain() {
             ask.finite(outputs, method)
         } else {
-            ask.pick(flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), method)
+            ask.pick(&{ *flat }, Values::UNKNOWN.with(ask.0.outputs(), &outputs), method)
         }
     }
 
     #[inline(never)]
-    fn fall_back<const O: usize>(&self, ask: Ask<O>, tried: Formula, flat: &Flat<'_>) -> Answer<O> {
+    fn fall_back<const O: usize>(&self, ask: Ask<O>, tried: Formula, flat: Flat<'_>) -> Answer<O> {
         match tried == Formula::surface(false, false) {
-            true => self.ask_formula(ask, Formula::BLACK, flat),
-            false => Route::Flat(*flat).as_claim(|claim| self.ask_solvers(ask, flat, claim)),
+            true => self.ask_formula(ask, Formula::BLACK, &flat),
+            false => Route::Flat(flat).as_claim(|claim| self.ask_solvers(ask, &flat, claim)),
         }
     }
 

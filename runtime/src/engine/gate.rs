@@ -91,12 +91,14 @@ impl<'a> Query<'a> {
 
 impl<'a> Route<'a> {
     /// The flat part of the market.
+    #[inline(always)]
     pub fn flat(&self) -> &Flat<'a> {
         let (Self::Flat(flat) | Self::Scheduled(flat, _)) = self;
         flat
     }
 
     /// Calls `action` on the query as the solvers take it.
+    #[inline(always)]
     pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
         let Flat { mut option, american, heston, future: _ } = *self.flat();
         let Self::Scheduled(
@@ -121,6 +123,7 @@ impl<'a> Route<'a> {
 impl Flat<'_> {
     /// The flat option that is worth as much as this one's claim, if there is one: nothing in its lists falls
     /// within its life, or only its forward matters.
+    #[inline]
     pub fn folded(&self, claim: &Claim<'_>) -> Option<Self> {
         match claim.is_flat() {
             true => Some(Self { option: claim.option, ..*self }),

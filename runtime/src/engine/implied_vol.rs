@@ -1,7 +1,7 @@
 //! Implied vol: the inverse of whichever function prices the query.
 
 use bsnn_core::option::Vanilla;
-use bsnn_core::{Error, Input, Output, Range, ensure, in_default_float_mode};
+use bsnn_core::{Error, Input, Range, ensure, in_default_float_mode};
 use bsnn_kernel::family::surface::SurfaceBox;
 use bsnn_solvers::{self as solvers, Claim, MAX_LATTICE_DEVIATION};
 use implied_vol::{DefaultSpecialFn, ImpliedBlackVolatility};
@@ -141,7 +141,7 @@ impl Engine {
             .and_then(|formula| self.surface(formula))
             .map(|model| model.problem().domain::<SurfaceBox>().vol);
 
-        let (certain, ceiling) = (solvers::deterministic(claim)[Output::Price], claim.ceiling());
+        let (certain, ceiling) = (solvers::certain_price(claim, 0.0), claim.ceiling());
         let ceiling = if option.expiry > 0.0 && option.spot > 0.0 { ceiling } else { certain };
         let resolution = option.spot.max(option.strike)
             * if exact { EXACT_RESOLUTION } else { NUMERICAL_RESOLUTION };

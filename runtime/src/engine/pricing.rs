@@ -62,17 +62,30 @@ impl Engine {
         contract: &Contract,
         market: &Market<'_>,
     ) -> Answer<O> {
-        in_default_float_mode(|| self.answer(ask, &Query::new(contract, market)?))
+        in_default_float_mode(
+            #[inline(always)]
+            || self.answer(ask, &Query::new(contract, market)?),
+        )
     }
 
     #[inline(always)]
+    #[expect(clippy::redundant_closure, reason = "a function item's shim is not inlined")]
     fn ask_each<'a, const O: usize>(
         &self,
         ask: Ask<O>,
         rows: impl Iterator<Item = Row<'a>>,
         emit: impl FnMut(usize, Answer<O>),
     ) {
-        in_default_float_mode(|| self.answer_each(ask, rows.map(Query::of_row), emit));
+        in_default_float_mode(|| {
+            self.answer_each(
+                ask,
+                rows.map(
+                    #[inline(always)]
+                    |row| Query::of_row(row),
+                ),
+                emit,
+            )
+        });
     }
 
     /// The present value of one option.
