@@ -85,7 +85,7 @@ FEATURES = {
     "american": Feature("price", options("american"), None),
     "american_greeks": Feature("greeks", options("american"), "price"),
     "american_vol": Feature("implied_vol", options("american"), "implied-vol"),
-    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 1_000),
+    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 100_000),
     "heston": Feature("price", options("european", heston=True), None),
     "heston_greeks": Feature("greeks", options("european", heston=True), "price"),
     "heston_sensitivities": Feature("heston_sensitivities", options("european", heston=True), None),

@@ -87,8 +87,44 @@ pub fn shares(row: &Row<'_>, [quantity, multiplier, side]: [usize; 3]) -> Result
 /// The lists of many rows, end to end.
 #[derive(Default)]
 pub struct Lists {
-    dividends: Vec<Dividend>,
-    points: Vec<Point>,
+    dividends: List<Dividend>,
+    /// For each of [`POINTS`].
+    points: [List<Point>; 4],
+}
+
+/// One column's lists.
+struct List<T> {
+    items: Vec<T>,
+    /// The last cell that had no dates, and where its items lie. The options of one chain repeat it.
+    last: (String, Range<usize>),
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), last: Default::default() }
+    }
+}
+
+impl<T> List<T> {
+    #[inline]
+    fn read(
+        &mut self,
+        row: &Row<'_>,
+        column: usize,
+        expiry: f64,
+        item: fn(f64, f64) -> T,
+    ) -> Result<Range<usize>, Fault> {
+        let (text, first) = (row.text(column), self.items.len());
+        if text.is_empty() {
+            return Ok(0..0);
+        } else if text == self.last.0 {
+            return Ok(self.last.1.clone());
+        }
+        if !row.list(column, expiry, |time, value| self.items.push(item(time, value)))? {
+            self.last = (text.to_owned(), first..self.items.len());
+        }
+        Ok(first..self.items.len())
+    }
 }
 
 /// A row's option, whose lists lie in a [`Lists`].
@@ -98,8 +134,7 @@ pub struct Terms {
     pub market: Market<'static>,
     pub heston: Option<Heston>,
     dividends: Range<usize>,
-    /// Where each list of [`POINTS`] starts, and where the last ends.
-    points: [usize; 5],
+    points: [Range<usize>; 4],
 }
 
 impl Terms {
@@ -119,25 +154,25 @@ impl Terms {
         let is_read = |column| !future || row.is_written(column);
         let dividend_yield =
             if is_read(DIVIDEND_YIELD) { spread(DIVIDEND_YIELD, YIELD_CURVE)? } else { 0.0 };
-        let first = lists.dividends.len();
-        if is_read(DIVIDENDS) {
-            row.list(DIVIDENDS, expiry, |time, amount| {
-                lists.dividends.push(Dividend { time, amount })
-            })?;
-        }
-        let mut points = [lists.points.len(); 5];
+        let cash = |time, amount| Dividend { time, amount };
+        let dividends = if is_read(DIVIDENDS) {
+            lists.dividends.read(row, DIVIDENDS, expiry, cash)?
+        } else {
+            0..0
+        };
+        let mut points = <[Range<usize>; 4]>::default();
         for (place, (column, for_futures)) in POINTS.into_iter().enumerate() {
             if row.layout.has(column) && (for_futures || is_read(column)) {
-                row.list(column, expiry, |time, value| lists.points.push(Point { time, value }))?;
+                points[place] = lists.points[place]
+                    .read(row, column, expiry, |time, value| Point { time, value })?;
             }
-            points[place + 1] = lists.points.len();
         }
         Ok(Self {
             points,
             contract: Contract { option_type, exercise, strike, expiry },
             market: Market { spot, rate, dividend_yield, future, ..Market::default() },
             heston: None,
-            dividends: first..lists.dividends.len(),
+            dividends,
         })
     }
 
@@ -152,19 +187,19 @@ impl Terms {
             market,
             heston: None,
             dividends: 0..0,
-            points: [0; 5],
+            points: Default::default(),
         })
     }
 
     #[inline]
     pub fn with<'a>(&'a self, lists: &'a Lists) -> (Contract, Market<'a>) {
         let [proportional_dividends, rate_curve, yield_curve, vol_curve] =
-            std::array::from_fn(|place| &lists.points[self.points[place]..self.points[place + 1]]);
+            std::array::from_fn(|place| &lists.points[place].items[self.points[place].clone()]);
         (
             self.contract,
             Market {
                 heston: self.heston.as_ref(),
-                dividends: &lists.dividends[self.dividends.clone()],
+                dividends: &lists.dividends.items[self.dividends.clone()],
                 proportional_dividends,
                 rate_curve,
                 yield_curve,

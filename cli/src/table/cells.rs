@@ -187,7 +187,7 @@ impl<'a> Row<'a> {
         match self.layout.sources[column].column.kind {
             Kind::Word => Ok(()),
             Kind::Flag => self.flag(column).map(drop),
-            kind if kind.is_list() => self.list(column, f64::INFINITY, |_, _| {}),
+            kind if kind.is_list() => self.list(column, f64::INFINITY, |_, _| {}).map(drop),
             Kind::Date => self.moment(column).map(drop),
             _ => self.optional(column).map(drop),
         }

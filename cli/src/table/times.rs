@@ -49,13 +49,15 @@ impl Row<'_> {
             .ok_or_else(|| self.fault(column, Status::Unreadable, "not a date"))
     }
 
-    /// Passes on each pair of a list, for an option that has `expiry` years left.
+    /// Passes on each pair of a list, for an option that has `expiry` years left. It says whether any
+    /// time was a date, which another row might count differently.
     pub fn list(
         &self,
         column: usize,
         expiry: f64,
         mut add: impl FnMut(f64, f64),
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
+        let mut has_dates = false;
         let cell = self.get(column);
         let cell = Cell { mark: mark_of_list(cell.text, cell.mark), ..cell };
         let unreadable = |why| self.fault(column, Status::Unreadable, why);
@@ -76,6 +78,7 @@ impl Row<'_> {
                 },
             };
             let (time, clock) = (self.time(Cell { text: time, ..cell })?, &self.layout.clock);
+            has_dates |= matches!(time, Written::Date(_));
             match time {
                 Written::Years(years) => add(years, amount),
                 Written::Date(date) if matches!(kind, Kind::Curve(_)) => {
@@ -94,7 +97,7 @@ impl Row<'_> {
                 ),
             }
         }
-        Ok(())
+        Ok(has_dates)
     }
 
     #[inline]

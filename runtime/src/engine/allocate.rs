@@ -89,6 +89,7 @@ const FAMILIES: [Family; 3] =
 
 impl Engine {
     /// The learned allocation. A policy has no fallback: outside its box the error names the input.
+    #[inline(always)]
     pub fn allocate(&self, investor: &Investor) -> Result<Allocation, Error> {
         in_default_float_mode(|| {
             let (place, inputs) = self.admit(investor)?;
@@ -133,7 +134,7 @@ impl Engine {
     }
 
     /// The utility's place among the families, and the inputs of its policy.
-    #[inline]
+    #[inline(always)]
     fn admit(&self, investor: &Investor) -> Result<(usize, [f64; 6]), Error> {
         let Investor { utility, wealth, horizon, drift, vol, rate } = *investor;
         let (place, parameter) = utility.parts();
@@ -145,6 +146,7 @@ impl Engine {
             .map(|()| (place, inputs))
     }
 
+    #[inline(always)]
     fn run_policy(&self, place: usize, rows: Rows<'_>) {
         // Log utility has no parameter.
         let first = usize::from(FAMILIES[place] == Family::LogUtility);
