@@ -91,6 +91,19 @@ void check_the_rest(const bsnn::Engine& engine) {
   assert(fit.left_out == 1 && fit.quotes.statuses[4] == BSNN_ERROR_PRICE_TOO_LOW && engine.heston_sensitivities(put, market).variance > 0);
 }
 
+void check_curves(const bsnn::Engine& engine) {
+  const std::vector<bsnn::Point> rates{{0.25, 0.07}, {1, 0.05}};
+  bsnn::Curves curves;
+  curves.rate_curve = bsnn::curve(rates);
+  bsnn::Market market;
+  market.spot = 36, market.vol = 0.2, market.curves = &curves;
+  const bsnn::Option put(bsnn::Type::put, bsnn::Exercise::american, 40, 1);
+  const double price = engine.price(put, market);
+  assert(engine.chain({put, put}, market, {0.3, 0.2}, {BSNN_OUTPUT_PRICE}).at(1, 0) == price);
+  assert(std::abs(engine.ladder(put, market, {30, 36}, {BSNN_OUTPUT_PRICE}).at(1, 0) - price) < 1e-3);
+  assert(std::abs(engine.with_refinement(2).price(put, market) - price) < 1e-3);
+}
+
 }  // namespace
 
 int main() {
@@ -106,5 +119,6 @@ int main() {
   }
   assert(count >= 10);
   check_the_rest(engine);
+  check_curves(engine);
   std::cout << count << " cases give the same bits in the command, C and C++\n";
 }

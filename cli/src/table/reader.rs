@@ -140,7 +140,7 @@ impl Reader {
         count: &mut usize,
     ) -> Result<()> {
         let mut bytes = 0;
-        while *count < most && bytes < 8 << 20 {
+        while *count < most && bytes < 4 << 20 {
             if *count == records.len() {
                 records.push(Record::default());
             }

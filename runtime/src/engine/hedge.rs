@@ -121,7 +121,6 @@ impl Hedger {
 
 impl Engine {
     /// The learned band. A policy has no fallback: outside its box the error names the input.
-    #[inline]
     #[inline(always)]
     pub fn hedge(&self, hedger: &Hedger) -> Result<Band, Error> {
         in_default_float_mode(|| {

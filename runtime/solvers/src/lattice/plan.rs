@@ -22,7 +22,7 @@ const CELLS: f64 = 5.3;
 const WIDEST: [f64; 2] = [0.165, 0.11];
 /// How many deviations the nodes reach, and within how many a small error would show.
 const REACH: f64 = 4.0;
-const NEAR: f64 = 2.5;
+const NEAR: f64 = 3.0;
 
 /// The size of a lattice, in units of the claim's spot.
 pub struct Plan {
@@ -35,6 +35,7 @@ pub struct Plan {
     span: [f64; 2],
     /// How many deviations the nodes reach beyond that.
     deviations: [f64; 2],
+    near: f64,
 }
 
 impl Plan {
@@ -83,9 +84,12 @@ impl Plan {
             WIDEST[0]
         };
         let cells = cells.max(deviation / widest).min(MOST_CELLS) * refinement as f64;
+        let further = 0.5 * (refinement.min(3) - 1) as f64;
         // Far out of the money, the price comes from beyond the strike.
         let to_strike = (strike * (total.yields - total.interest).exp() + paid).ln() / deviation;
-        let deviations = [-to_strike, to_strike].map(|distance| if distance < 7.0 { (distance + 1.5).max(REACH) } else { REACH } + 0.5 * (refinement.min(3) - 1) as f64);
+        let deviations = [-to_strike, to_strike].map(
+            |distance| if distance < 7.0 { (distance + 1.5).max(REACH) } else { REACH } + further,
+        );
         let (spacing, anchor) = (deviation / cells, if strike > 0.0 { strike.ln() } else { 0.0 });
         Ok(Self {
             payoff: Payoff { sign, strike },
@@ -93,6 +97,7 @@ impl Plan {
             anchor: anchor - spacing * (anchor / spacing).round(),
             span,
             deviations,
+            near: NEAR + further,
         })
     }
 
@@ -115,6 +120,6 @@ impl Plan {
 
     /// The same, for the nodes at which a small error would show.
     pub fn near(&self, variance: f64) -> [f64; 2] {
-        self.spread(variance, [NEAR; 2])
+        self.spread(variance, [self.near; 2])
     }
 }
