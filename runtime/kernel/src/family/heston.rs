@@ -276,6 +276,9 @@ impl<S: HestonSurface> Formulas for Over<S, HestonBox> {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
+        if !cfg!(feature = "recording") {
+            unreachable!("this build only serves models");
+        }
         let option = HestonOption::from_array(std::array::from_fn(|i| inputs[i]));
         let Greeks { price, delta, .. } = S::greeks(&option, network);
         (vec![price, delta], is_call_or_put(option.terms.sign) & self.1.contains(&option))
