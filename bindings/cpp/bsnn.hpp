@@ -27,6 +27,7 @@ using Dividend = bsnn_dividend;
 using Point = bsnn_point;
 using Allocation = bsnn_allocation;
 using Band = bsnn_band;
+using Forward = bsnn_forward;
 using QuoteFit = bsnn_quote_fit;
 
 inline std::string_view text(Status status) noexcept { return bsnn_status_text(status); }
@@ -152,6 +153,11 @@ class Engine {
   }
   Batch<double> implied_vol(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<double>& prices, Batch<double> reuse = {}) const {
     return batch(bsnn_implied_vol_batch, std::move(reuse), options, markets, prices);
+  }
+  // For each quote of one underlying, the forward of its expiry.
+  Batch<Forward> implied_forwards(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<double>& bids, const std::vector<double>& asks,
+                                  Batch<Forward> reuse = {}) const {
+    return batch(bsnn_implied_forwards, std::move(reuse), options, markets, bids, asks);
   }
   Batch<Heston> heston_sensitivities(const std::vector<Option>& options, const std::vector<Market>& markets, Batch<Heston> reuse = {}) const {
     return batch(bsnn_heston_sensitivities_batch, std::move(reuse), options, markets);

@@ -31,7 +31,8 @@ pub use bsnn_files::{LoadError, Model};
 pub use bsnn_kernel::family::Family;
 pub use bsnn_kernel::{families, family, graph};
 pub use engine::{
-    Allocation, Band, Calibration, Contract, Engine, Evaluation, Exercise, Hedger, Investor,
-    MAX_QUOTES, MAX_REFINEMENT, Market, Method, Observed, OptionType, Quote, QuoteFit, Quoted, Row,
-    Sensitivities, SolverUse, Utility,
+    Action, Allocation, Band, Calibration, Contract, Engine, Evaluation, Exercise, Forward, Hedger,
+    Investor, MAX_QUOTES, MAX_REFINEMENT, MAX_SCENARIOS, Market, Method, Observed, OptionType,
+    Position, PositionRisk, Quote, QuoteFit, Quoted, Row, Scenarios, Sensitivities, SolverUse,
+    TwoSided, Utility,
 };

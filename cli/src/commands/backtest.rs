@@ -14,7 +14,7 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 use super::history::{self, History};
-use super::{engine, file_command};
+use super::{SideFile, engine, file_command};
 use crate::Outcome;
 use crate::table::{self, Clock, DayCount, Sheet, Value, flag_number, in_days};
 
@@ -66,9 +66,6 @@ struct Flags {
     /// Decides the simulated paths
     #[arg(long, default_value_t = 1, conflicts_with = "file")]
     seed: u64,
-    /// Write the trade-by-trade record of every strategy and path to this CSV file
-    #[arg(long, value_name = "FILE")]
-    trades: Option<PathBuf>,
 }
 
 fn option_type(text: &str) -> Result<OptionType, &'static str> {
@@ -79,7 +76,11 @@ pub fn command() -> Command {
     let about = "Compare no hedge, delta, Whalley-Wilmott and the learned policy on the same paths";
     let own = Flags::augment_args(Command::new("backtest"));
     let help = "A CSV file with the columns date and spot, and optionally path and variance; if absent, paths are simulated";
-    file_command("backtest", about, own.get_arguments().cloned(), history::COLUMNS)
+    let trades = SideFile::flag(
+        "trades",
+        "Write the trade-by-trade record of every strategy and path to this CSV file",
+    );
+    file_command("backtest", about, own.get_arguments().cloned().chain([trades]), history::COLUMNS)
         .allow_negative_numbers(true)
         .mut_arg("file", |file| file.required(false).help(help))
 }
@@ -97,6 +98,7 @@ struct Backtest {
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let (flags, engine) =
         (Flags::from_arg_matches(matches)?, engine(matches, |family| family == Family::Hedging)?);
+    let trades = SideFile::named(matches, "trades")?;
     let policy = *engine.hedging_policy()?;
     let file = matches.get_one::<PathBuf>("file");
     let day_count = matches.get_one::<DayCount>("day_count").copied();
@@ -163,8 +165,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let backtest = Backtest { engine, hedger, histories, paths, seed: flags.seed };
 
     let summary = backtest.summary()?;
-    if let Some(record) = &flags.trades {
-        ensure!(record.canonicalize().ok().is_none_or(|record| Some(record) != file.and_then(|file| file.canonicalize().ok())), "--trades would overwrite the prices");
+    if let Some(SideFile(record)) = &trades {
         backtest
             .write_trades(record)
             .with_context(|| format!("cannot write {}", record.display()))?;

@@ -1,19 +1,25 @@
 //! The columns that describe an option and its market, shared by the commands that take options.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType, Point};
 
+use clap::{Arg, value_parser};
+
 use super::columns;
-use crate::table::{Column, Fault, Kind, Row, Status};
+use crate::table::{Column, Fault, Kind, Row, SYMBOL_HEADERS, Status};
 
 columns! { COLUMNS after 0;
-    TYPE = Column::of(Input::Type),
-    EXERCISE = Column::of(Input::Exercise),
-    SPOT = Column::of(Input::Spot),
-    STRIKE = Column::of(Input::Strike),
-    EXPIRY = Column::of(Input::Expiry).suspects(&["dte", "days", "*daysto"]),
-    RATE = Column::of(Input::Rate).unless(Input::RateCurve),
+    TYPE = Column::of(Input::Type).aliases(&["optiontype", "opttype", "callput", "call/put", "putcall", "put/call", "cp", "c/p", "cpflag", "right", "contracttype"]),
+    EXERCISE = Column::of(Input::Exercise).aliases(&["style", "exercisestyle", "exercisetype", "optionstyle"]),
+    SPOT = Column::of(Input::Spot)
+        .aliases(&["spotprice", "underlyingprice", "underlyinglast", "underlyingclose", "underlyingvalue", "undprice", "stockprice", "stockpriceclose"]),
+    STRIKE = Column::of(Input::Strike).aliases(&["strikeprice", "strikepr", "exerciseprice"]),
+    EXPIRY = Column::of(Input::Expiry)
+        .aliases(&["expiration", "expirationdate", "expirydate", "expirydt", "expiredate", "expdate", "optionexpiration", "maturitydate"])
+        .suspects(&["dte", "days", "*daysto"]),
+    RATE = Column::of(Input::Rate).aliases(&["interestrate", "riskfreerate"]).unless(Input::RateCurve),
     DIVIDEND_YIELD = Column::of(Input::DividendYield)
         .optional()
         .suspects(&["*yield", "*yld", "*yeild", "*divrate", "*dividendrate", "dy", "divy", "q", "div", "dividend", "carry", "borrow"]),
@@ -25,6 +31,40 @@ columns! { COLUMNS after 0;
     RATE_CURVE = Column::of(Input::RateCurve).optional().suspects(&["curve", "zerocurve", "zerorates", "discountcurve"]),
     YIELD_CURVE = Column::of(Input::YieldCurve).optional().suspects(&["borrowcurve", "dividendcurve", "repocurve"]),
     VOL_CURVE = Column::of(Input::VolCurve).optional().suspects(&["voltermstructure", "volatilitycurve"]),
+    UNDERLYING = Column::new("underlying", Kind::Word, "The name by which markets are matched and positions are totalled")
+        .optional()
+        .aliases(&["underlyingsymbol", "underlyingticker", "underlier", "ticker"])
+        .last_resorts(SYMBOL_HEADERS),
+}
+
+/// Vendors' names for an implied vol.
+pub const VOL_HEADERS: &[&str] = &["iv", "impliedvol", "impliedvolatility", "volatility"];
+pub const VOL: Column = Column::of(Input::Vol).optional().aliases(VOL_HEADERS).outranked_by(&[
+    "price",
+    "bid",
+    "vol_curve",
+    "variance",
+]);
+pub const QUANTITY: Column = Column::of(Input::Quantity)
+    .aliases(&["qty", "netqty", "netquantity", "qty(quantity)"])
+    .last_resorts(&["netposition", "position", "contracts"])
+    .suspects(&["*quantity", "lots"]);
+
+/// The columns, for a command that finds the forwards. A European then needs no spot and no rate.
+pub fn without_carry() -> Vec<Column> {
+    let mut columns = COLUMNS.to_vec();
+    [SPOT, RATE].into_iter().for_each(|place| columns[place] = columns[place].optional());
+    columns
+}
+
+/// The flag `--market`.
+pub fn market_flag() -> Arg {
+    let help = "A CSV file with a row for each underlying, which gives its spot, rates, curves and dividends once";
+    Arg::new("market")
+        .long("market")
+        .value_name("FILE")
+        .value_parser(value_parser!(PathBuf))
+        .help(help)
 }
 
 /// The columns that are lists of points, and whether an option on a future has a use for each.
@@ -34,7 +74,8 @@ const POINTS: [(usize, bool); 4] =
 pub const MULTIPLIER: Column =
     Column::new("multiplier", Kind::Number, "Shares to a contract; 1 if absent")
         .optional()
-        .suspects(&["mult", "*multiplier", "contractsize", "lotsize", "pointvalue"]);
+        .aliases(&["mult", "contractmultiplier", "contractsize"])
+        .suspects(&["*multiplier", "lotsize", "pointvalue"]);
 pub const SIDE: Column =
     Column::new("side", Kind::Word, "buy, sell, long or short, for a quantity with no sign")
         .optional()
@@ -95,13 +136,15 @@ pub struct Lists {
 /// One column's lists.
 struct List<T> {
     items: Vec<T>,
-    /// The last cell that had no dates, and where its items lie. The options of one chain repeat it.
+    /// The last cell, and where its items lie. The options of one chain repeat it.
     last: (String, Range<usize>),
+    /// If it had dates, the expiry and the valuation time for which they were counted.
+    counted_for: Option<(f64, String)>,
 }
 
 impl<T> Default for List<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), last: Default::default() }
+        Self { items: Vec::new(), last: Default::default(), counted_for: None }
     }
 }
 
@@ -117,12 +160,18 @@ impl<T> List<T> {
         let (text, first) = (row.text(column), self.items.len());
         if text.is_empty() {
             return Ok(0..0);
-        } else if text == self.last.0 {
+        } else if text == self.last.0
+            && self
+                .counted_for
+                .as_ref()
+                .is_none_or(|(life, now)| *life == expiry && now == row.time_text())
+        {
             return Ok(self.last.1.clone());
         }
-        if !row.list(column, expiry, |time, value| self.items.push(item(time, value)))? {
-            self.last = (text.to_owned(), first..self.items.len());
-        }
+        let has_dates =
+            row.list(column, expiry, |time, value| self.items.push(item(time, value)))?;
+        self.last = (text.to_owned(), first..self.items.len());
+        self.counted_for = has_dates.then(|| (expiry, row.time_text().to_owned()));
         Ok(first..self.items.len())
     }
 }
@@ -130,7 +179,7 @@ impl<T> List<T> {
 /// A row's option, whose lists lie in a [`Lists`].
 #[derive(Clone)]
 pub struct Terms {
-    contract: Contract,
+    pub contract: Contract,
     pub market: Market<'static>,
     pub heston: Option<Heston>,
     dividends: Range<usize>,
@@ -142,11 +191,16 @@ impl Terms {
     pub fn read(row: &Row<'_>, lists: &mut Lists) -> Result<Self, Fault> {
         let (option_type, exercise) =
             (row.choice(TYPE, &OptionType::ALL)?, row.choice(EXERCISE, &Exercise::ALL)?);
-        let (spot, strike, expiry) = (row.number(SPOT)?, row.number(STRIKE)?, row.number(EXPIRY)?);
+        // The columns are absent only where the quotes are to give the forward, as a European's can.
+        let is_implied = |column| exercise == Exercise::European && !row.layout.has(column);
+        let spot = if is_implied(SPOT) { 0.0 } else { row.number(SPOT)? };
+        let (strike, expiry) = (row.number(STRIKE)?, row.number(EXPIRY)?);
         // A number that a curve is added to may be left out.
         let spread = |column, curve| match row.layout.has(curve) && !row.text(curve).is_empty() {
             true => Ok(row.optional(column)?.unwrap_or(0.0)),
-            false if column == RATE => row.number(column),
+            false if column == RATE && !(is_implied(RATE) && is_implied(RATE_CURVE)) => {
+                row.number(column)
+            }
             false => row.number_or(column, 0.0),
         };
         let (rate, future) = (spread(RATE, RATE_CURVE)?, row.flag(FUTURE)?);

@@ -21,7 +21,7 @@ columns! { COLUMNS after 0;
     COST = Column::of(Input::Cost),
     RISK_AVERSION = Column::of(Input::RiskAversion).optional(),
     REBALANCE = Column::of(Input::Rebalance),
-    QUANTITY = Column::of(Input::Quantity),
+    QUANTITY = contracts::QUANTITY,
     MULTIPLIER = contracts::MULTIPLIER,
     SIDE = contracts::SIDE,
     POSITION = Column::of(Input::Position),

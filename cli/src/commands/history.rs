@@ -18,7 +18,7 @@ pub const LONG_WEEKEND: f64 = 4.0 / 365.0;
 
 columns! { COLUMNS after 0;
     DATE = Column::new("date", Kind::Date, "The date or time of each price").unfilled(),
-    SPOT = Column::of(Input::Spot).unfilled(),
+    SPOT = Column::of(Input::Spot).unfilled().aliases(&["close", "adjclose", "close/last", "last", "price"]),
     PATH = Column::new("path", Kind::Word, "Tells several paths apart").optional().unfilled(),
     VARIANCE = Column::of(Input::Variance).optional().unfilled(),
 }

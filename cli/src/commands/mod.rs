@@ -3,19 +3,27 @@
 mod allocate;
 mod backtest;
 mod calibrate;
+mod chains;
 mod contracts;
+mod forwards;
 mod hedge;
 mod history;
 mod implied_vol;
 mod inspect;
 mod price;
 mod quotes;
+mod risk;
+mod side_file;
+mod smiles;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use bsnn::family::Role;
 use bsnn::{Engine, Family, Model};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+
+use side_file::SideFile;
 
 use crate::Outcome;
 use crate::table::{Column, Options};
@@ -26,6 +34,8 @@ fn all() -> Vec<(Command, Run)> {
     vec![
         (price::command(), price::run),
         (implied_vol::command(), implied_vol::run),
+        (forwards::command(), forwards::run),
+        (risk::command(), risk::run),
         (allocate::command(), allocate::run),
         (calibrate::command(), calibrate::run),
         (hedge::command(), hedge::run),
@@ -92,6 +102,11 @@ fn solver_flags() -> [Arg; 2] {
             "Make the lattice and the Heston grid this many times as fine, to audit an answer",
         ),
     ]
+}
+
+/// Whether a family prices under Black-Scholes.
+fn prices_by_vol(family: Family) -> bool {
+    matches!(family.role(), Role::Surface { heston: false, .. })
 }
 
 /// The engine that `--model` and `--solver` ask for, in a command that `uses` some families.

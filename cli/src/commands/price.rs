@@ -8,19 +8,18 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 use super::contracts::{self, Lists, Terms};
 use super::{columns, engine, file_command, solver_flags};
 use crate::Outcome;
-use crate::table::{self, Answers, Column, Fault, Group, Job, Kind, Row, Table, Value};
+use crate::table::{self, Answers, Column, Fault, Group, Job, Row, Table, Value};
 
 columns! { OWN after contracts::COLUMNS.len();
-    VOL = Column::of(Input::Vol).optional(),
+    VOL = contracts::VOL,
     VARIANCE = Column::of(Input::Variance).optional(),
     MEAN_REVERSION = Column::of(Input::MeanReversion).optional(),
     LONG_VARIANCE = Column::of(Input::LongVariance).optional(),
     VOL_OF_VOL = Column::of(Input::VolOfVol).optional(),
     CORRELATION = Column::of(Input::Correlation).optional(),
-    QUANTITY = Column::of(Input::Quantity).optional().suspects(&["qty", "*quantity", "position", "contracts", "lots"]),
+    QUANTITY = contracts::QUANTITY.optional(),
     MULTIPLIER = contracts::MULTIPLIER,
     SIDE = contracts::SIDE,
-    UNDERLYING = Column::new("underlying", Kind::Word, "The name by which positions are totalled").unfilled().optional(),
 }
 
 const HESTON: [usize; 5] = [VARIANCE, MEAN_REVERSION, LONG_VARIANCE, VOL_OF_VOL, CORRELATION];
@@ -76,7 +75,7 @@ pub fn command() -> Command {
     file_command(
         "price",
         "Append prices and Greeks; with a quantity, also position Greeks and totals",
-        solver_flags().into_iter().chain(flags),
+        solver_flags().into_iter().chain([contracts::market_flag()]).chain(flags),
         &all_columns(),
     )
 }
@@ -207,10 +206,11 @@ impl Job for Pricing {
     }
 
     fn group(&self, row: &Row<'_>) -> Option<Group> {
-        match row.text(UNDERLYING) {
-            _ if !self.positions => None,
-            "" => row.number(contracts::SPOT).ok().map(|spot| Group::Spot(spot.to_bits())),
-            name => Some(Group::Named(name.to_uppercase())),
+        match self.positions.then(|| row.underlying())? {
+            name if name.is_empty() => {
+                row.number(contracts::SPOT).ok().map(|spot| Group::Spot(spot.to_bits()))
+            }
+            name => Some(Group::Named(name)),
         }
     }
 

@@ -1,5 +1,6 @@
 //! The columns that give an option's price, shared by the commands that invert prices.
 
+use anyhow::Context;
 use bsnn::{Error, Input};
 
 use super::columns;
@@ -7,13 +8,26 @@ use super::contracts::{self, DIVIDEND_YIELD, RATE};
 use crate::table::{Column, Fault, Kind, Layout, Row, Status};
 
 columns! { COLUMNS after contracts::COLUMNS.len();
-    PRICE = Column::of(Input::Price).optional(),
-    BID = Column::new("bid", Kind::Number, "The bid. For a row with no price, its middle with the ask is taken").optional(),
-    ASK = Column::new("ask", Kind::Number, "The ask").optional(),
+    PRICE = Column::of(Input::Price)
+        .optional()
+        .aliases(&["mark", "markprice", "mid", "midprice", "optionprice", "marketprice"])
+        .last_resorts(&["last", "lastprice", "lastsale", "ltp"])
+        .outranked_by(&["bid"]),
+    BID = Column::new("bid", Kind::Number, "The bid. For a row with no price, its middle with the ask is taken").optional().aliases(&["bidprice", "bidpx", "bestbid"]),
+    ASK = Column::new("ask", Kind::Number, "The ask").optional().aliases(&["askprice", "askpx", "bestask", "offer", "bestoffer"]),
 }
 
 pub fn is_two_sided(layout: &Layout) -> bool {
     layout.has(BID) && layout.has(ASK)
+}
+
+/// Stops the run unless the file has prices.
+pub fn require(layout: &Layout) -> anyhow::Result<()> {
+    if is_two_sided(layout) {
+        Ok(())
+    } else {
+        layout.require(PRICE).context("each row needs a price, or a bid and an ask")
+    }
 }
 
 /// What a row says of its option's price.
@@ -28,7 +42,7 @@ impl Prices {
     pub fn read(row: &Row<'_>) -> Result<Self, Fault> {
         let prices =
             Self { price: row.optional(PRICE)?, bid: row.optional(BID)?, ask: row.optional(ASK)? };
-        if prices.bid.zip(prices.ask).is_some_and(|(bid, ask)| bid > ask) {
+        if prices.bid.zip(prices.ask).is_some_and(|(bid, ask)| bid > ask && ask != 0.0) {
             return Err(row.fault(BID, Status::Crossed, "above the ask"));
         }
         match prices.price {
@@ -44,10 +58,21 @@ impl Prices {
             && !self.ask.is_some_and(|ask| ask > 0.0 && price > ask + rounding)
     }
 
+    /// The bid and the ask, or else the price for both, with NaN for what is missing.
+    pub fn sides(&self) -> [f64; 2] {
+        self.bid
+            .zip(self.ask)
+            .or(self.price.zip(self.price))
+            .map_or([f64::NAN; 2], <[f64; 2]>::from)
+    }
+
     /// The price, or else the middle of the market.
     pub fn price_or_middle(&self, row: &Row<'_>) -> Result<f64, Fault> {
         match *self {
             Self { price: Some(price), .. } => Ok(price),
+            Self { ask: Some(0.0), .. } => {
+                Err(row.fault(ASK, Status::NoQuote, "zero, so the market has no middle"))
+            }
             Self { bid: Some(bid), ask: Some(ask), .. } => Ok(0.5 * (bid + ask)),
             _ if !is_two_sided(row.layout) => row.number(PRICE),
             Self { bid, .. } => Err(row.fault(

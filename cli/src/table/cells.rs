@@ -8,8 +8,10 @@ use super::clock::Clock;
 use super::columns::{Kind, Source, missing};
 use super::dates::{DateOrder, Moment};
 use super::fault::{Fault, Status};
+use super::markets::Markets;
 use super::numbers::{self, DecimalMark, Evidence, Number};
 use super::reader::{Record, used_fields};
+use super::shape::underlying_of;
 
 const YES_OR_NO: [(&str, bool); 8] = [
     ("yes", true),
@@ -26,6 +28,9 @@ const YES_OR_NO: [(&str, bool); 8] = [
 pub struct Layout {
     /// One for each of the command's columns, in order. If any is a time, `as_of` comes last.
     pub sources: Vec<Source>,
+    /// The place of the column of that name, if the command has it.
+    pub underlying: Option<usize>,
+    pub markets: Option<Box<Markets>>,
     pub has_percentages: bool,
     pub width: usize,
     pub decimal_mark: Option<DecimalMark>,
@@ -49,8 +54,16 @@ fn raise(flag: &AtomicBool) {
 }
 
 impl Layout {
-    /// Whether the file or the command line gives a column.
+    /// Whether the file, the command line or the markets give a column.
+    #[inline]
     pub fn has(&self, column: usize) -> bool {
+        self.names(column)
+            || self.markets.as_ref().is_some_and(|markets| markets.layout.names(column))
+    }
+
+    /// The same, without the markets.
+    #[inline]
+    pub(super) fn names(&self, column: usize) -> bool {
         self.sources[column].field.is_some() || self.sources[column].filler.is_some()
     }
 
@@ -85,19 +98,27 @@ pub struct Row<'a> {
     pub record: &'a Record,
 }
 
-/// A cell's text, with the decimal mark that applies to it.
+/// A cell's text, with the ways of writing that apply to it.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'a> {
     pub column: usize,
     pub text: &'a str,
     pub mark: Option<DecimalMark>,
+    pub order: Option<DateOrder>,
 }
 
 impl<'a> Row<'a> {
     /// The text that the file itself has for a column.
     #[inline]
     pub(super) fn cell(&self, source: &Source) -> &'a str {
-        source.field.map_or("", |field| self.field(field))
+        let text = source.field.map_or("", |field| self.field(field));
+        if matches!(source.column.kind, Kind::Number | Kind::Share(_))
+            && numbers::is_placeholder(text)
+        {
+            ""
+        } else {
+            text
+        }
     }
 
     #[inline]
@@ -109,18 +130,42 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn get(&self, column: usize) -> Cell<'a> {
         let source = &self.layout.sources[column];
-        match (self.cell(source), &source.filler) {
-            ("", Some(filler)) => {
+        let (text, order) = (self.cell(source), self.layout.date_order);
+        if text.is_empty() {
+            if let Some(markets) = &self.layout.markets
+                && Some(column) != self.layout.underlying
+                && let Some(cell) = markets
+                    .of(self)
+                    .map(|market| market.get(column))
+                    .filter(|cell| !cell.text.is_empty())
+            {
+                return cell;
+            } else if let Some(filler) = &source.filler {
                 raise(&source.filler_used);
-                Cell { column, text: filler.trim(), mark: Some(DecimalMark::Point) }
+                return Cell { column, text: filler.trim(), mark: Some(DecimalMark::Point), order };
             }
-            (text, _) => Cell { column, text, mark: self.layout.decimal_mark },
+        }
+        Cell {
+            column,
+            text,
+            mark: if source.derived { Some(DecimalMark::Point) } else { self.layout.decimal_mark },
+            order,
         }
     }
 
     /// A cell's text.
     pub fn text(&self, column: usize) -> &'a str {
         self.get(column).text
+    }
+
+    /// The name of its underlying, in capitals, or nothing.
+    pub fn underlying(&self) -> String {
+        self.layout.underlying.map_or(String::new(), |column| underlying_of(self.text(column)))
+    }
+
+    /// Its own valuation time, as it is written.
+    pub fn time_text(&self) -> &'a str {
+        self.text(self.layout.sources.len() - 1)
     }
 
     /// Whether the row itself has a value in a column.
@@ -156,10 +201,27 @@ impl<'a> Row<'a> {
         }
     }
 
-    /// Refuses a row whose cells may have shifted.
+    /// Refuses a row whose cells may have shifted, or that lacks its market.
     #[inline]
-    pub fn check_width(&self) -> Result<(), Fault> {
+    pub fn check_whole(&self) -> Result<(), Fault> {
+        self.check_alignment()?;
+        match self.layout.markets.as_ref().zip(self.layout.underlying) {
+            Some((markets, column)) if markets.of(self).is_none() => {
+                Err(self.fault(column, Status::NoMarket, "the file of markets has no row for it"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    pub(super) fn check_alignment(&self) -> Result<(), Fault> {
         let (fields, width) = (&self.record.fields, self.layout.width);
+        if let Some([count, width]) = self.record.misfit {
+            return Err(Fault::new(
+                Status::Misaligned,
+                format!("the line has {count} cells where the header has {width}"),
+            ));
+        }
         if fields.len() > width && used_fields(fields) > width {
             let why = format!(
                 "the row has {} cells where the header has {width} (is a separator inside an unquoted value?)",

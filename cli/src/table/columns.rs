@@ -4,6 +4,24 @@ use std::sync::atomic::AtomicBool;
 
 use bsnn::{Input, Range, Unit};
 
+/// Headers under which vendors put an option's symbol or its underlying's, simplified. The first are surest
+/// to be the underlying's.
+pub const SYMBOL_HEADERS: &[&str] = &[
+    "symbol",
+    "root",
+    "optionsymbol",
+    "occsymbol",
+    "osisymbol",
+    "contractsymbol",
+    "localsymbol",
+    "optionroot",
+    "occ",
+    "osi",
+    "contract",
+    "option",
+    "instrument",
+];
+
 /// What a column holds, which decides how its cells are read.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -61,10 +79,18 @@ pub struct Column {
     /// Whether a flag of its name fills its gaps.
     filled: bool,
     pub optional: bool,
+    /// If not, it only keeps the places of the others.
+    pub(super) is_read: bool,
     /// Another input that makes it optional.
     pub unless: Option<Input>,
     /// Headers that suggest it was meant to be there. One that starts with `*` may be part of a header.
     suspects: &'static [&'static str],
+    /// Vendors' names for it, simplified. Two of these in one file are a doubt.
+    pub(super) aliases: &'static [&'static str],
+    /// Names that are taken only if none of those is there, the first being the best.
+    pub(super) last_resorts: &'static [&'static str],
+    /// Columns that say the same better. If the file has one, this is read only by its own name.
+    pub(super) outranked_by: &'static [&'static str],
 }
 
 impl Column {
@@ -77,8 +103,12 @@ impl Column {
             meaning,
             filled: true,
             optional: false,
+ is_read: true,
             unless: None,
             suspects: &[],
+            aliases: &[],
+            last_resorts: &[],
+            outranked_by: &[],
         }
     }
 
@@ -111,12 +141,28 @@ impl Column {
         Self { optional: true, ..self }
     }
 
+    pub const fn unread(self) -> Self {
+        Self { is_read: false, ..self.optional() }
+    }
+
     pub const fn unless(self, input: Input) -> Self {
         Self { unless: Some(input), ..self }
     }
 
     pub const fn suspects(self, suspects: &'static [&'static str]) -> Self {
         Self { suspects, ..self }
+    }
+
+    pub const fn aliases(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    pub const fn last_resorts(self, last_resorts: &'static [&'static str]) -> Self {
+        Self { last_resorts, ..self }
+    }
+
+    pub const fn outranked_by(self, outranked_by: &'static [&'static str]) -> Self {
+        Self { outranked_by, ..self }
     }
 
     /// The flag that fills its gaps, if it has one.
@@ -151,16 +197,16 @@ impl Column {
         };
         // One letter from a short name is another word, such as "size" for "side", and no reason to stop.
         let typos = if self.optional && name.len() <= 4 { 0 } else { name.len() / 4 };
-        strsim::damerau_levenshtein(&name, &letters) <= typos || self.suspects.iter().any(suspect)
+        self.is_read && (strsim::damerau_levenshtein(&name, &letters) <= typos || self.suspects.iter().any(suspect))
     }
 }
 
-/// A header without its case, spaces, hyphens and underscores.
+/// A header without its case, spaces, hyphens, underscores and square brackets.
 pub fn simplified(header: &[u8]) -> String {
     String::from_utf8_lossy(header)
         .to_lowercase()
         .chars()
-        .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-'))
+        .filter(|c| !c.is_whitespace() && !matches!(c, '_' | '-' | '[' | ']'))
         .collect()
 }
 
@@ -169,6 +215,8 @@ pub struct Source {
     pub column: Column,
     /// Its place in each row.
     pub field: Option<usize>,
+    /// Whether that cell was made from the row's symbol, and so has a decimal point.
+    pub derived: bool,
     /// The value from the command line, for where the file has none.
     pub filler: Option<String>,
     /// Whether any row has taken that value.

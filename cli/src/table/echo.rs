@@ -18,7 +18,9 @@ pub fn rewritten_cells(layout: &Layout, record: &Record) -> Vec<(usize, Vec<u8>)
         ));
     }
     // The results have decimal points, and a file must not mix the two.
-    for source in layout.sources.iter().filter(|source| source.column.kind != Kind::Word) {
+    for source in
+        layout.sources.iter().filter(|source| source.column.kind != Kind::Word && !source.derived)
+    {
         let (is_list, Some(field)) = (source.column.kind.is_list(), source.field) else { continue };
         if !is_list && layout.decimal_mark == Some(DecimalMark::Point) {
             continue;

@@ -12,6 +12,10 @@ pub enum Status {
     Expired,
     /// The bid is above the ask.
     Crossed,
+    /// The bid and the ask are zero, or the one that is needed is.
+    NoQuote,
+    /// The file of markets lacks its underlying.
+    NoMarket,
     Refused(Cause),
 }
 
@@ -25,6 +29,8 @@ impl Status {
             Self::Unreadable => "unreadable",
             Self::Expired => "expired",
             Self::Crossed => "crossed",
+            Self::NoQuote => "no_quote",
+            Self::NoMarket => "no_market",
             Self::Refused(cause) => cause.name(),
         }
     }
@@ -47,6 +53,14 @@ impl Fault {
 
     pub fn stops_run(&self) -> bool {
         self.status.is_none()
+    }
+
+    /// The `status` and the `detail` of a row with this fault, or with none.
+    pub fn cells(fault: Option<&Self>) -> (&'static str, String) {
+        (
+            fault.and_then(|fault| fault.status).map_or("ok", Status::name),
+            fault.map(Self::describe).unwrap_or_default(),
+        )
     }
 
     pub fn describe(&self) -> String {

@@ -8,9 +8,11 @@ mod dates;
 mod echo;
 mod fault;
 mod locate;
+mod markets;
 mod numbers;
 mod options;
 mod reader;
+mod shape;
 mod stream;
 mod survey;
 mod times;
@@ -18,27 +20,53 @@ mod totals;
 mod writer;
 
 use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgMatches;
 
 pub use cells::{Layout, Row};
 pub use clock::{Clock, DayCount};
-pub use columns::{Column, Kind};
+pub use columns::{Column, Kind, SYMBOL_HEADERS};
 pub use fault::{Fault, Status};
 pub use numbers::flag_number;
 pub use options::{Flags, Options};
 pub use stream::{Answers, Job, append};
 pub use times::in_days;
 pub use totals::Group;
-pub use writer::{Sheet, Value};
+pub use writer::{Sheet, Value, readable};
 
 use dates::Moment;
+use locate::Headers;
+use markets::Markets;
 use reader::{Reader, Record};
+use shape::{Shape, title};
+
+/// How many bad rows are named on standard error.
+const FAULTS_TOLD: usize = 20;
 
 /// Every command that reads a time also has this column.
 const AS_OF: Column =
     Column::new("as_of", Kind::Date, "The row's valuation time").unfilled().optional();
+
+/// Vendors' names for it in a file of quotes. In a book they may say when a position was opened.
+const QUOTE_TIMES: &[&str] = &[
+    "date",
+    "datetime",
+    "asofdate",
+    "quotedate",
+    "quotedatetime",
+    "datadate",
+    "valuationdate",
+    "tradedate",
+];
+
+/// A command's columns, and the valuation time if it reads any times.
+fn with_as_of(columns: &[Column]) -> Vec<Column> {
+    let as_of = AS_OF.aliases(if locate::are_quotes(columns) { QUOTE_TIMES } else { &[] });
+    let has_times = columns.iter().any(|column| column.kind == Kind::Time);
+    columns.iter().copied().chain(has_times.then_some(as_of)).collect()
+}
 
 /// An open file whose first rows have been surveyed.
 pub struct Table {
@@ -50,16 +78,52 @@ pub struct Table {
 impl Table {
     /// Opens the file that the command line names, for a command that reads these columns.
     pub fn open(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
-        let has_times = columns.iter().any(|column| column.kind == Kind::Time);
-        let columns = &[columns, if has_times { &[AS_OF] } else { &[] }].concat();
-        let options = Options::new(matches, columns)?;
-        let flags = &options.flags;
+        let columns = &with_as_of(columns);
+        let mut options = Options::new(matches, columns)?;
+        let open = |path: &PathBuf| {
+            Markets::open(columns, options.for_second_file(path))
+                .with_context(|| format!("--market {}", path.display()))
+        };
+        let markets =
+            matches.try_get_one::<PathBuf>("market").ok().flatten().map(open).transpose()?;
+        options.joined = markets.as_ref().map(Markets::columns).unwrap_or_default();
+        Self::with(columns, options, markets)
+    }
+
+    /// Opens another file of a run whose main file has the `main` columns.
+    pub fn open_second(
+        matches: &ArgMatches,
+        main: &[Column],
+        path: &Path,
+        columns: &[Column],
+    ) -> Result<Self> {
+        Self::with(
+            &with_as_of(columns),
+            Options::new(matches, &with_as_of(main))?.for_second_file(path),
+            None,
+        )
+    }
+
+    fn with(columns: &[Column], mut options: Options, markets: Option<Markets>) -> Result<Self> {
+        let has_times = columns.last().is_some_and(|column| column.name == AS_OF.name);
         let names: Vec<_> = columns.iter().map(|column| options.header_of(column)).collect();
-        let mut reader = Reader::open(&flags.file, &names)?;
-        let (sources, unread_dates) = locate::locate(columns, &reader.header, &options)?;
+        let (mut reader, mut first_rows) =
+            (Reader::open(&options.flags.file, &names, columns)?, Vec::new());
+        reader.fill(&mut first_rows, survey::ROWS)?;
+        take_from_title(&reader, columns, &mut options);
+        let derived = Shape::give(&mut reader, &mut first_rows, columns, &options)?;
+        let (mut sources, unread_dates) =
+            locate::locate(&Headers::new(&reader.header, columns, &options))?;
+        sources
+            .iter_mut()
+            .for_each(|source| source.derived = source.field.is_some_and(|field| field < derived));
+        let flags = &options.flags;
         let mut layout = Layout {
             sources,
-            has_percentages: !flags.percent.is_empty(),
+            underlying: columns.iter().position(|column| column.name == "underlying"),
+            has_percentages: !flags.percent.is_empty()
+                || markets.as_ref().is_some_and(|markets| markets.layout.has_percentages),
+            markets: markets.map(Box::new),
             width: reader.header.len(),
             decimal_mark: flags.decimal_mark,
             date_order: flags.date_order,
@@ -69,8 +133,6 @@ impl Table {
             clock_flag: flags.close.map(|_| "close").or(flags.day_count.map(|_| "day-count")),
             counted: false.into(),
         };
-        let mut first_rows = Vec::new();
-        reader.fill(&mut first_rows, survey::ROWS)?;
         layout.decimal_mark = layout
             .decimal_mark
             .or_else(|| survey::decimal_mark(&layout, &first_rows, reader.separator));
@@ -83,7 +145,7 @@ impl Table {
                 .map_err(|why| anyhow!(why))
                 .and_then(|date| date.context("not a date"));
             layout.as_of = Some(as_of.with_context(|| format!("--as-of {text}"))?);
-            if has_times {
+            if has_times && !options.is_second_file {
                 survey::check_gap(&layout, &first_rows, columns.len() - 1, "as-of")?;
             }
         }
@@ -114,6 +176,12 @@ impl Table {
         }
     }
 
+    /// Ends the reading of a file that was loaded.
+    pub fn finish(self) -> Layout {
+        self.reader.progress.finish_and_clear();
+        self.layout
+    }
+
     /// Passes every row to `read`, for a command that appends nothing. Any bad row stops the run.
     pub fn read_all(
         mut self,
@@ -126,7 +194,7 @@ impl Table {
             ensure!(count <= most, "the file has more than {most} rows");
             for record in &records {
                 let row = Row { layout: &self.layout, record };
-                row.check_width()
+                row.check_whole()
                     .and_then(|()| read(&row))
                     .map_err(|fault| stop_at(record.line, &fault))?;
             }
@@ -137,9 +205,43 @@ impl Table {
     }
 }
 
+/// Takes the spot and the valuation time from above the header, if nothing else gives them.
+fn take_from_title(reader: &Reader, columns: &[Column], options: &mut Options) {
+    let file = Headers::new(&reader.header, columns, options);
+    let lacks = |name: &str| {
+        file.candidates(name).is_empty()
+            && columns.iter().any(|column| column.name == name && !options.gives(column))
+    };
+    let (spot, time) = (
+        title::spot(&reader.titles).filter(|_| lacks("spot")),
+        title::time(&reader.titles).filter(|_| lacks("as_of")),
+    );
+    if let Some(spot) = spot {
+        tell(format_args!("note: taking the spot, {spot}, from the title"));
+        options.fill("spot", spot.into());
+    }
+    if let Some(time) = time {
+        tell(format_args!(
+            "note: valuing at {time}, the last time of trading by the title's date; after a holiday, give --as-of"
+        ));
+        options.flags.as_of = Some(time);
+    }
+}
+
 /// The error that ends a run at a bad row.
 pub fn stop_at(line: u64, fault: &Fault) -> anyhow::Error {
     anyhow!("line {line}, {}", fault.describe())
+}
+
+/// Names the first of the rows that a command's totals leave out, and counts them all.
+pub fn tell_left_out<'a>(faults: impl ExactSizeIterator<Item = (u64, &'a Fault)>, rows: usize) {
+    let count = faults.len();
+    faults
+        .take(FAULTS_TOLD)
+        .for_each(|(line, fault)| tell(format_args!("line {line}, {}", fault.describe())));
+    if count > 0 {
+        tell(format_args!("{count} of {rows} rows are left out"));
+    }
 }
 
 /// Writes a line to standard error. If that is closed, there is nobody left to tell.

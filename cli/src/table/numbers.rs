@@ -31,6 +31,15 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<Number> {
     }
 }
 
+/// Whether a cell is what vendors write for no number.
+#[inline]
+pub fn is_placeholder(text: &str) -> bool {
+    text.len() <= 4
+        && ["-", "--", "---", "–", "—", "n/a", "na", "#n/a"]
+            .iter()
+            .any(|mark| mark.eq_ignore_ascii_case(text))
+}
+
 /// A number on the command line.
 pub fn flag_number(text: &str) -> Result<f64, &'static str> {
     read(text, DecimalMark::Point).map(|number| number.value).ok_or("not a number")
@@ -39,7 +48,7 @@ pub fn flag_number(text: &str) -> Result<f64, &'static str> {
 fn read_decorated(text: &str, mark: DecimalMark) -> Option<Number> {
     let (point, separator) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     fn plain(text: &str) -> &str {
-        text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '$' | '€' | '£' | '¥'))
+        text.trim_matches(|c: char| c.is_whitespace() || matches!(c, '$' | '€' | '£' | '¥' | '₹'))
     }
     let text = plain(text);
     let negated = text
@@ -52,12 +61,21 @@ fn read_decorated(text: &str, mark: DecimalMark) -> Option<Number> {
     let (whole, fraction) = digits
         .split_once(point)
         .map_or((digits, None), |(whole, fraction)| (whole, Some(fraction)));
-    let mut groups = whole.split([separator, ' ', '\u{a0}', '\u{202f}', '\'', '’']);
+    let mut groups = whole.split([separator, ' ', '\u{a0}', '\u{202f}', '\'', '’']).peekable();
     let mut cleaned = groups.next()?.to_owned();
     let can_lead = (1..=3).contains(&cleaned.len()) && !cleaned.starts_with('0');
-    for group in groups {
-        (can_lead && group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
-            .then(|| cleaned.push_str(group))?;
+    let mut has_thousands = cleaned.len() == 3;
+    while let Some(group) = groups.next() {
+        // In India's 1,07,458 only the last group has three digits.
+        let is_lakh = group.len() == 2
+            && groups.peek().is_some()
+            && mark == DecimalMark::Point
+            && !has_thousands;
+        has_thousands |= group.len() == 3;
+        (can_lead
+            && (group.len() == 3 || is_lakh)
+            && group.bytes().all(|byte| byte.is_ascii_digit()))
+        .then(|| cleaned.push_str(group))?;
     }
     if let Some(fraction) = fraction {
         cleaned.push('.');
@@ -99,6 +117,7 @@ mod tests {
             ("2.9%", Point, 0.029),
             ("2,9 %", Comma, 0.029),
             ("1,234,567.5", Point, 1234567.5),
+            ("1,07,458", Point, 107458.0),
             ("1.234,5", Comma, 1234.5),
             ("1\u{a0}234,5 €", Comma, 1234.5),
             ("-$1,200", Point, -1200.0),
@@ -115,6 +134,7 @@ mod tests {
         for (text, mark) in [
             ("0,200", Point),
             ("1,23", Point),
+            ("123,45,678", Point),
             ("1.5", Comma),
             ("1,2,3", Comma),
             ("--1", Point),

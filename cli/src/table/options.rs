@@ -1,6 +1,6 @@
 //! The flags that say how to read a file, shared by every command that reads one.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
@@ -10,7 +10,7 @@ use super::columns::{Column, Kind, simplified};
 use super::dates::{DateOrder, TimeOfDay};
 use super::numbers::DecimalMark;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[group(skip)]
 #[command(next_help_heading = "Reading the file")]
 pub struct Flags {
@@ -58,6 +58,10 @@ pub struct Options {
     /// Our name, then the file's.
     renames: Vec<(&'static str, String)>,
     fillers: Vec<(&'static str, String)>,
+    /// The columns that the file of markets has.
+    pub joined: Vec<&'static str>,
+    /// Whether the file is not the command's main one.
+    pub is_second_file: bool,
 }
 
 impl Options {
@@ -135,7 +139,30 @@ impl Options {
                 Some((column.name, matches.get_one::<String>(column.name)?.clone()))
             })
             .collect();
-        Ok(Self { flags, renames, fillers })
+        Ok(Self { flags, renames, fillers, joined: Vec::new(), is_second_file: false })
+    }
+
+    /// For another file of the same run. It shares the ways of writing, but not what names or fills a column.
+    pub fn for_second_file(&self, file: &Path) -> Self {
+        let flags = Flags { file: file.into(), ignore: Vec::new(), ..self.flags.clone() };
+        Self {
+            flags,
+            renames: Vec::new(),
+            fillers: Vec::new(),
+            joined: Vec::new(),
+            is_second_file: true,
+        }
+    }
+
+    /// Whether a column has values from elsewhere than the file's rows.
+    pub fn gives(&self, column: &Column) -> bool {
+        !column.is_read || self.filler(column).is_some() || self.joined.contains(&column.name)
+            || column.name == "as_of" && self.flags.as_of.is_some()
+    }
+
+    /// Fills a column as its flag would.
+    pub fn fill(&mut self, column: &'static str, value: String) {
+        self.fillers.push((column, value));
     }
 
     /// The header under which the file has this column.

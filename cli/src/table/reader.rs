@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::columns::simplified;
+use super::columns::{Column, simplified};
+use super::shape::Shape;
 
 /// The longest row: room for a thousand dividends written at full precision.
 pub const MAX_ROW_BYTES: usize = 64 << 10;
@@ -25,7 +27,13 @@ const STRAY_QUOTE: &str =
 #[derive(Default)]
 pub struct Record {
     pub line: u64,
+    /// Its place among the rows, of which a line of a wide chain gives two.
+    pub index: usize,
     pub fields: ByteRecord,
+    /// For a row of a wide chain whose line had the wrong number of cells: that number, and the header's.
+    pub misfit: Option<[usize; 2]>,
+    /// The place of its underlying among the markets, once that has been looked up.
+    pub market: OnceLock<Option<usize>>,
 }
 
 /// Ends every line with LF, so that line numbers are right, and stops a row that never ends.
@@ -63,7 +71,13 @@ fn too_long() -> String {
 
 pub struct Reader {
     csv: csv::Reader<Lines>,
+    /// The rows above the header.
+    pub titles: Vec<ByteRecord>,
+    /// The header of the rows that it gives, and the width of the file's own.
     pub header: ByteRecord,
+    width: usize,
+    shape: Shape,
+    given: usize,
     pub separator: u8,
     /// Bytes read, drawn on a terminal.
     pub progress: ProgressBar,
@@ -80,7 +94,7 @@ fn csv_reader<R: Read>(separator: u8, source: R) -> csv::Reader<R> {
 
 impl Reader {
     /// Opens a file, or standard input for `-`. Its header is the early row with most of these names.
-    pub fn open(path: &Path, names: &[&str]) -> Result<Self> {
+    pub fn open(path: &Path, names: &[&str], columns: &[Column]) -> Result<Self> {
         let (source, progress): (Box<dyn Read + Send>, _) = if path == "-" {
             (
                 Box::new(io::stdin()),
@@ -104,14 +118,12 @@ impl Reader {
             .read_to_end(&mut start)
             .with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(!start.trim_ascii().is_empty(), "{} is empty", path.display());
-        let (separator, titles) = find_header(&start, names)?;
+        let (separator, titles) = find_header(&start, names, columns)?;
 
         let inner = Box::new(Cursor::new(start).chain(text).chain(&b"\n"[..]));
         let mut csv = csv_reader(separator, Lines { inner, after_return: false, pending: 0 });
-        let mut header = ByteRecord::new();
-        for _ in 0..=titles {
-            csv.read_byte_record(&mut header)?;
-        }
+        let mut titles = csv.byte_records().take(titles + 1).collect::<Result<Vec<_>, _>>()?;
+        let mut header = titles.pop().unwrap_or_default();
         ensure!(
             !swallows_a_row(&header, separator, 2),
             "line {}: {STRAY_QUOTE}",
@@ -120,7 +132,30 @@ impl Reader {
         // Spreadsheets pad a sheet with empty columns.
         header.truncate(used_fields(&header));
         ensure!(header.len() <= MAX_COLUMNS, "the header has more than {MAX_COLUMNS} columns");
-        Ok(Self { csv, header, separator, progress })
+        Ok(Self {
+            csv,
+            titles,
+            width: header.len(),
+            header,
+            shape: Shape::default(),
+            given: 0,
+            separator,
+            progress,
+        })
+    }
+
+    /// Gives later rows a new shape, and also the first ones, which have been read.
+    pub fn reshape(&mut self, shape: Shape, header: ByteRecord, first: &mut Vec<Record>) {
+        (self.shape, self.header, self.given) = (shape, header, 0);
+        self.finish(first);
+    }
+
+    fn finish(&mut self, records: &mut Vec<Record>) {
+        self.shape.apply(records);
+        for record in records {
+            (record.index, record.market, self.given) =
+                (self.given, OnceLock::new(), self.given + 1);
+        }
     }
 
     /// Refills `records` with up to `most` rows, or fewer if they are large. Empty means the end. After an
@@ -130,6 +165,7 @@ impl Reader {
         let mut count = 0;
         let result = self.read_into(records, most, &mut count);
         records.truncate(count);
+        self.finish(records);
         result
     }
 
@@ -167,8 +203,8 @@ impl Reader {
             record.line = next.saturating_sub(1 + inner_breaks as u64).max(from);
             ensure!(
                 inner_breaks == 0
-                    || record.fields.len() >= self.header.len()
-                        && !swallows_a_row(&record.fields, self.separator, self.header.len()),
+                    || record.fields.len() >= self.width
+                        && !swallows_a_row(&record.fields, self.separator, self.width),
                 "line {}: {STRAY_QUOTE}",
                 record.line
             );
@@ -202,8 +238,15 @@ pub fn used_fields(fields: &ByteRecord) -> usize {
 }
 
 /// The separator, and how many rows come before the header.
-fn find_header(start: &[u8], names: &[&str]) -> Result<(u8, usize)> {
+fn find_header(start: &[u8], names: &[&str], columns: &[Column]) -> Result<(u8, usize)> {
     let wanted: Vec<_> = names.iter().map(|name| simplified(name.as_bytes())).collect();
+    let is_alias = |name: &str| {
+        columns
+            .iter()
+            .any(|column| column.aliases.contains(&name) || column.last_resorts.contains(&name))
+    };
+    let score =
+        |name: &String| if wanted.contains(name) { 3 } else { 2 * usize::from(is_alias(name)) };
     let mut best = (0, b',', 0);
     for separator in SEPARATORS {
         for (row, record) in csv_reader(separator, start)
@@ -212,11 +255,7 @@ fn find_header(start: &[u8], names: &[&str]) -> Result<(u8, usize)> {
             .map_while(Result::ok)
             .enumerate()
         {
-            let found = record
-                .iter()
-                .take(MAX_COLUMNS)
-                .filter(|cell| wanted.contains(&simplified(cell)))
-                .count();
+            let found = record.iter().take(MAX_COLUMNS).map(|cell| score(&simplified(cell))).sum();
             if found > best.0 {
                 best = (found, separator, row);
             }

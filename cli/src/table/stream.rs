@@ -13,14 +13,11 @@ use super::fault::Fault;
 use super::reader::Record;
 use super::totals::{Group, Totals};
 use super::writer::{Sheet, Value};
-use super::{Table, stop_at, tell};
+use super::{FAULTS_TOLD, Table, stop_at, tell};
 use crate::Outcome;
 
 const BLOCK_ROWS: usize = 8192;
 const TASK_ROWS: usize = 128;
-/// How many bad rows are named on standard error. Every one is named in its `detail`.
-const FAULTS_TOLD: usize = 20;
-
 /// A command that appends results to each row.
 pub trait Job: Sync {
     /// The names of the results.
@@ -69,7 +66,7 @@ impl Answers {
         mut read: impl FnMut(&Row<'_>) -> Result<T, Fault>,
     ) -> Vec<Result<T, bsnn::Error>> {
         let each = |(index, row): (usize, &Row<'_>)| {
-            row.check_width().and_then(|()| read(row)).map_err(|fault| {
+            row.check_whole().and_then(|()| read(row)).map_err(|fault| {
                 self.fail(index, fault);
                 bsnn::Error::InvalidArgument
             })
@@ -126,9 +123,7 @@ fn finish(job: &impl Job, layout: &Layout, records: &[Record], width: usize) -> 
                     .map_or(record.fields.get(field).unwrap_or_default(), |cell| &cell.1),
             )
         };
-        let status =
-            fault.as_ref().and_then(|fault| fault.status).map_or("ok", |status| status.name());
-        let detail = fault.as_ref().map(Fault::describe).unwrap_or_default();
+        let (status, detail) = Fault::cells(fault.as_ref());
         finished.sheet.push(
             (0..layout.width)
                 .map(kept)

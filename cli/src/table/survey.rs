@@ -22,7 +22,11 @@ fn samples<'a>(
 ) -> impl Iterator<Item = (Kind, &'a str)> {
     let cells = records.iter().flat_map(move |record| {
         let row = Row { layout, record };
-        layout.sources.iter().map(move |source| (source.column.kind, row.cell(source)))
+        layout
+            .sources
+            .iter()
+            .filter(|source| !source.derived)
+            .map(move |source| (source.column.kind, row.cell(source)))
     });
     cells.filter(|(kind, text)| *kind != Kind::Word && !text.is_empty()).flat_map(
         move |(kind, text)| {

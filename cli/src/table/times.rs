@@ -152,7 +152,8 @@ impl Row<'_> {
     }
 
     fn date(&self, cell: Cell<'_>) -> Result<Option<Moment>, Fault> {
-        Moment::read(cell.text, self.layout.date_order).map_err(|why| self.doubt(cell.column, why))
+        Moment::read(cell.text, cell.order.or(self.layout.date_order))
+            .map_err(|why| self.doubt(cell.column, why))
     }
 
     /// The row's valuation time, for a date in `column`.
@@ -160,7 +161,7 @@ impl Row<'_> {
         let layout = self.layout;
         layout.mark_counted();
         let own = layout.sources.len() - 1;
-        if self.is_written(own) {
+        if !self.text(own).is_empty() {
             return self.moment(own);
         }
         let Some(as_of) = layout.as_of else {

@@ -117,7 +117,7 @@ fn push_text(bytes: &mut Vec<u8>, text: &[u8]) {
             .any(|mark| numbers::read(text, mark).is_some_and(|number| number.value.is_finite()))
     };
     let is_formula = matches!(text.trim_ascii_start().first(), Some(b'=' | b'+' | b'-' | b'@'))
-        && !str::from_utf8(text).is_ok_and(is_number);
+        && !str::from_utf8(text).is_ok_and(|text| is_number(text) || numbers::is_placeholder(text));
     // Semicolons and tabs are quoted too: a spreadsheet may split on them, and start a formula after one.
     let quoted = text.iter().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b';' | b'\t'));
     if !is_formula && !quoted {
@@ -133,7 +133,7 @@ fn push_text(bytes: &mut Vec<u8>, text: &[u8]) {
 }
 
 /// Six significant digits, and no control characters.
-fn readable(value: Value<'_>) -> String {
+pub fn readable(value: Value<'_>) -> String {
     match value {
         Value::Empty => String::new(),
         Value::Number(0.0) => "0".into(),

@@ -156,6 +156,14 @@ pub enum Error {
     NoSingleBoundary = 86,
     /// The Heston solvers cannot resolve the query: see the limits in the manual.
     BeyondHestonLimits = 87,
+    /// The quotes of an expiry do not fix its forward.
+    ForwardUndetermined = 88,
+    /// The bid or the ask is missing or not above zero.
+    NoQuote = 89,
+    /// The bid is above the ask.
+    CrossedQuote = 90,
+    /// A position's quantity is NaN or beyond ±1e150.
+    InvalidQuantity = 91,
 }
 
 /// The kinds of failure: a short list, by which bad rows can be counted.
@@ -176,6 +184,16 @@ pub enum Cause {
     PriceTooHigh,
     /// Many vols give the price.
     VolUndetermined,
+    /// The option has no bid or no ask.
+    NoQuote,
+    /// Its bid is above its ask.
+    CrossedQuote,
+    /// The quotes of its expiry do not fix a forward.
+    ForwardUndetermined,
+    /// It expired before the valuation time.
+    Expired,
+    /// No market is given for its underlying.
+    NoMarket,
     /// The engine lacks the model.
     NoModel,
     /// The call itself failed, whatever its rows.
@@ -193,6 +211,11 @@ impl Cause {
             Self::PriceTooLow => "price_too_low",
             Self::PriceTooHigh => "price_too_high",
             Self::VolUndetermined => "vol_undetermined",
+            Self::NoQuote => "no_quote",
+            Self::CrossedQuote => "crossed_quote",
+            Self::ForwardUndetermined => "forward_undetermined",
+            Self::Expired => "expired",
+            Self::NoMarket => "no_market",
             Self::NoModel => "no_model",
             Self::Failed => "failed",
         }
@@ -260,6 +283,9 @@ const DESCRIBED: &[(Error, Cause, Option<Input>, &str)] = &[
     (Error::VolUndetermined, Cause::VolUndetermined, Some(Input::Price), "price does not determine the vol"),
     (Error::NoSingleBoundary, Cause::Invalid, None, "no single exercise boundary: the option is European or under Heston or has two boundaries"),
     (Error::BeyondHestonLimits, Cause::BeyondLimits, None, "the Heston parameters or the cash dividends are too extreme for the solver at this expiry"),
+    (Error::ForwardUndetermined, Cause::ForwardUndetermined, None, "the quotes do not fix this expiry's forward: it needs a call and a put of one strike near the money with bids and asks that agree with the other strikes"),
+    (Error::NoQuote, Cause::NoQuote, None, "the bid or the ask is missing or zero"),
+    (Error::CrossedQuote, Cause::CrossedQuote, None, "the bid is above the ask"),
 ];
 
 type Entry = (Error, Cause, Option<Input>, CString);

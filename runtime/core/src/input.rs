@@ -114,7 +114,7 @@ inputs! {
     Drift "drift", Rate, "The stock's expected return";
     Cost "cost", Rate, "The cost of a trade, as a share of its value";
     Rebalance "rebalance", Period, "The time between trades";
-    Quantity "quantity", Number, "Options held; negative if short";
+    Quantity "quantity", Number, "Options held; negative if short", -1e150..=1e150 else InvalidQuantity "";
     Position "position", Number, "Shares held now", -1e150..=1e150 else InvalidPosition "";
 }
 

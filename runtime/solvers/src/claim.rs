@@ -170,6 +170,13 @@ impl<'a> Claim<'a> {
         paid
     }
 
+    /// The price agreed today for a share at expiry.
+    pub fn forward(&self) -> f64 {
+        let Vanilla { spot, expiry, rate, dividend_yield, .. } = self.option;
+        let kept: f64 = self.ex_dates.iter().map(|date| date.kept).product();
+        (spot - self.cash_paid()) * kept * ((rate - dividend_yield) * expiry).exp()
+    }
+
     /// The values if the option is held, unless exercising it now is better.
     pub(crate) fn or_exercised(&self, held: Values) -> Values {
         match self.american && held[Output::Price] < self.option.exercise_value() {

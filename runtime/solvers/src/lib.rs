@@ -31,11 +31,13 @@ pub struct Effort {
     pub instructions: Instructions,
     /// How many times finer than usual the lattice and the Heston grid are, at its cube in cost.
     pub refinement: usize,
+    /// Whether a flat American only stands in for the network, and need be no more accurate than that.
+    pub quick: bool,
 }
 
 impl Default for Effort {
     fn default() -> Self {
-        Self { instructions: Instructions::best(), refinement: 1 }
+        Self { instructions: Instructions::best(), refinement: 1, quick: false }
     }
 }
 
@@ -106,7 +108,7 @@ pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Er
         Some(heston) => heston::solve(effort, claim, heston, task)?,
         None if claim.is_flat()
             && claim.option.as_put().rate >= 0.0
-            && let Some(values) = premium::american(effort.instructions, &claim.option, task) =>
+            && let Some(values) = premium::american(effort, &claim.option, task) =>
         {
             values
         }

@@ -10,13 +10,14 @@ use fearless_simd::prelude::*;
 
 use super::boundary::Boundary;
 use super::quadrature::{self, RULE, refine};
-use super::{european, exercised};
-use bsnn_core::number::{Arithmetic, Instructions, Jet, Lanes, Real, dispatch, square};
+use super::{Effort, european, exercised};
+use bsnn_core::number::{Arithmetic, Jet, Lanes, Real, dispatch, square};
 use bsnn_core::option::{ScaledPut, Vanilla};
 use bsnn_core::{Task, Values};
 
-/// A panel is split until halving it changes the premium by less than this share of the strike.
-const TOLERANCE: f64 = 1e-11;
+/// A panel is split until halving it changes the premium by less than this share of the strike: as a rule,
+/// and for a quick answer.
+const TOLERANCE: [f64; 2] = [1e-11, 2e-7];
 /// Bounds the work where rounding keeps a panel from settling.
 const MAX_PANELS: usize = 2_000;
 /// The premium of a spot further than this from the strike, in logarithms, is that at this distance.
@@ -33,7 +34,7 @@ type Premium = Jet<f64, 1, 1>;
 type Panel = quadrature::Panel<bool>;
 
 struct Integrand<'a> {
-    instructions: Instructions,
+    effort: Effort,
     put: ScaledPut<f64>,
     boundary: &'a Boundary,
     log_spot: f64,
@@ -43,7 +44,7 @@ impl Integrand<'_> {
     fn over(&self, (near_expiry, from, to): Panel) -> Premium {
         let (nodes, weights) = &*RULE;
         let ScaledPut { deviation, rate, dividend_yield } = self.put;
-        dispatch!(self.instructions, simd => {
+        dispatch!(self.effort.instructions, simd => {
             let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
             let x = zero.load(nodes) * (to - from) + from;
             let (time, left, speed) = if near_expiry {
@@ -81,10 +82,11 @@ impl Integrand<'_> {
             panels.push((false, from, to));
             to = from;
         }
+        let tolerance = TOLERANCE[usize::from(self.effort.quick)];
         let is_rough = |&[first, second]: &[Premium; 2], whole: &Premium| {
             let change = first + second - *whole;
-            change.value.abs() > TOLERANCE
-                || change.second().abs() * deviation.min(1.0) > 1e5 * TOLERANCE
+            change.value.abs() > tolerance
+                || change.second().abs() * deviation.min(1.0) > 1e5 * tolerance.min(1e-10)
         };
         let (panels, parts): (_, Vec<_>) =
             refine(panels, MAX_PANELS, |panel| self.over(panel), is_rough).into_iter().unzip();
@@ -93,15 +95,15 @@ impl Integrand<'_> {
 }
 
 /// `None` if the boundary was not found.
-pub fn american(instructions: Instructions, option: &Vanilla<f64>, task: Task) -> Option<Values> {
+pub fn american(effort: Effort, option: &Vanilla<f64>, task: Task) -> Option<Values> {
     let put = option.as_put();
     let scaled = ScaledPut::of(&put);
-    let boundary = Boundary::solve(instructions, &scaled, None)?;
+    let boundary = Boundary::solve(effort, &scaled, None)?;
     let log_spot = (put.spot.ln() - put.strike.ln()).clamp(-FARTHEST, FARTHEST);
     if log_spot <= boundary.log_at(1.0) {
         return Some(exercised(option));
     }
-    let integrand = Integrand { instructions, put: scaled, boundary: &boundary, log_spot };
+    let integrand = Integrand { effort, put: scaled, boundary: &boundary, log_spot };
     let (premium, panels) = integrand.adaptively();
 
     // A call's spot is the put's strike: its premium is S·f(ln K/S) where the put's is K·f(ln S/K).
@@ -116,12 +118,17 @@ pub fn american(instructions: Instructions, option: &Vanilla<f64>, task: Task) -
     if task == Task::Value {
         return Some(Values::UNKNOWN.with(task.outputs(), &[greeks.price]));
     }
-    let derivative = |bumped: ScaledPut<f64>, size: f64| {
-        let boundary = Boundary::solve(instructions, &bumped, Some(&boundary))?;
-        let integrand = Integrand { put: bumped, boundary: &boundary, ..integrand };
-        let moved: f64 = panels.iter().map(|&panel| integrand.over(panel).value).sum();
-        Some(put.strike * (moved - premium.value) / size)
+    let solved_again = |put: ScaledPut<f64>, near: &Boundary| {
+        let boundary = Boundary::solve(effort, &put, Some(near))?;
+        let integrand = Integrand { put, boundary: &boundary, ..integrand };
+        Some((panels.iter().map(|&panel| integrand.over(panel).value).sum::<f64>(), boundary))
     };
+    // The bumps are smaller than what a quick search leaves, so it takes one more step.
+    let polished = if effort.quick { Some(solved_again(scaled, &boundary)?) } else { None };
+    let (base, near) =
+        polished.as_ref().map_or((premium.value, &boundary), |(base, near)| (*base, near));
+    let derivative =
+        |bumped, size: f64| Some(put.strike * (solved_again(bumped, near)?.0 - base) / size);
     let ScaledPut { deviation, rate, dividend_yield } = scaled;
     // Raising the rate and lowering the yield never lead to a second boundary.
     let shift = BUMP * (rate + dividend_yield.abs()).max(1e-6) * deviation.clamp(1e-3, 1.0);

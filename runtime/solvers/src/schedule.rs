@@ -140,7 +140,7 @@ impl ExDate {
     }
 
     /// The spot just after it.
-    pub(crate) fn drop(&self, spot: f64) -> f64 {
+    pub fn drop(&self, spot: f64) -> f64 {
         (spot * self.kept - self.cash).max(0.0)
     }
 }

@@ -3,6 +3,7 @@
 use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use bsnn_core::option::HestonOption;
 use bsnn_core::{Error, Output, Task, Values, ensure};
 use bsnn_kernel::{Rows, closed_form};
 use bsnn_solvers::{self as solvers, Claim};
@@ -218,11 +219,47 @@ impl Engine {
         if outputs[0].is_nan() {
             cold_path();
             self.fall_back(ask, formula, *flat)
+        } else if flat.heston.is_some() {
+            self.hand_over(ask, formula, *flat, outputs)
         } else if O == 1 || flat.is_plain() {
             ask.finite(outputs, method)
         } else {
             ask.pick(&{ *flat }, Values::UNKNOWN.with(ask.0.outputs(), &outputs), method)
         }
+    }
+
+    /// A Heston network's answer, blended with the solver's at the outermost strikes of its box.
+    #[inline(always)]
+    fn hand_over<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        formula: Formula,
+        flat: Flat<'_>,
+        outputs: [f64; O],
+    ) -> Answer<O> {
+        let handover = &self.handovers[usize::from(formula == Formula::surface(true, true))];
+        match handover
+            .as_ref()
+            .map(|edge| edge.solver_share(&HestonOption::from_array(flat.heston_inputs())))
+        {
+            Some(share) if share > 0.0 => self.blend(ask, flat, outputs, share),
+            _ if O == 1 || flat.is_plain() => ask.finite(outputs, Method::Network),
+            _ => ask.pick(&flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), Method::Network),
+        }
+    }
+
+    #[cold]
+    fn blend<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        flat: Flat<'_>,
+        outputs: [f64; O],
+        share: f64,
+    ) -> Answer<O> {
+        let (learned, _) =
+            ask.pick(&flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), Method::Network)?;
+        let (solved, method) = self.fall_back(ask, Formula::surface(flat.american, true), flat)?;
+        Ok((std::array::from_fn(|k| learned[k] + share * (solved[k] - learned[k])), method))
     }
 
     #[inline(never)]

@@ -53,7 +53,6 @@ impl Engine {
         if Route::Flat(*flat).as_claim(solvers::exact).is_some() {
             return Ok(solvers::log_boundary_at_expiry(put.rate, put.dividend_yield));
         }
-        self.may_solve()?;
-        solvers::log_boundary(self.instructions, &put).ok_or(Error::BeyondSolverLimits)
+        solvers::log_boundary(self.may_solve()?, &put).ok_or(Error::BeyondSolverLimits)
     }
 }

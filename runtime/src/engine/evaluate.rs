@@ -4,7 +4,7 @@ use bsnn_core::{Error, Output, Task, Values, in_default_float_mode};
 
 use super::Engine;
 use super::answer::{Ask, GREEKS, Method, PRICE, SENSITIVITIES};
-use super::query::{Contract, Market, Query, Row};
+use super::query::{Checked, Contract, Market, Query, Row};
 
 /// Rows that wait together while each task is done for them.
 const CHUNK: usize = 64;
@@ -66,12 +66,13 @@ impl Engine {
         let (greeks, sensitivities) = (needs(Task::Greeks), needs(Task::Sensitivities));
         let further = needs(Task::Higher) || wanted.contains(&Output::WaitingCost);
         let (mut queries, mut results) = ([Err(Error::Internal); N], [Err(Error::Internal); N]);
+        let mut checked = Checked::default();
         in_default_float_mode(|| {
             for first in (0..).step_by(N) {
                 let count = queries
                     .iter_mut()
                     .zip(&mut *rows)
-                    .map(|(query, row)| *query = Query::of_row(row))
+                    .map(|(query, row)| *query = Query::of_row(row, &mut checked))
                     .count();
                 if count == 0 {
                     break;

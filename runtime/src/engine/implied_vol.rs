@@ -10,7 +10,7 @@ use super::Engine;
 use super::answer::PRICE;
 use super::gate::{Flat, Formula};
 use super::pricing::collected;
-use super::query::{Contract, Market, Query, Row};
+use super::query::{Checked, Contract, Market, Query, Row};
 use super::vol_search::{Search, Step};
 
 const MAX_VOL: f64 = Input::Vol.limits().high;
@@ -38,7 +38,9 @@ impl Engine {
         market: &Market<'_>,
         price: f64,
     ) -> Result<f64, Error> {
-        in_default_float_mode(|| self.invert(without_vol(Ok((*contract, *market)))?, price))
+        in_default_float_mode(|| {
+            self.invert(without_vol(Ok((*contract, *market)), &mut Checked::default())?, price)
+        })
     }
 
     /// The implied vol of each option at its price, with the same bits as alone.
@@ -59,10 +61,78 @@ impl Engine {
         in_default_float_mode(|| match rows.size_hint() {
             // A lone row should not pay for setting up a group.
             (_, Some(1)) => rows.for_each(|(row, price)| {
-                emit(0, without_vol(row).and_then(|query| self.invert(query, price)))
+                emit(
+                    0,
+                    without_vol(row, &mut Checked::default())
+                        .and_then(|query| self.invert(query, price)),
+                )
             }),
             _ => self.invert_each(&mut rows, &mut emit),
         });
+    }
+
+    /// The vols of each row's bid, middle and ask, for about the time of two lone ones: where a price takes a
+    /// solver, the sides start from what the middle's search has seen. They agree with lone calls to the search's
+    /// tolerance. A price may be NaN, for none.
+    pub fn implied_spread_each<'a>(
+        &self,
+        rows: impl Iterator<Item = Result<(Contract, Market<'a>, [f64; 3]), Error>>,
+        mut emit: impl FnMut(usize, [Result<f64, Error>; 3]),
+    ) {
+        in_default_float_mode(|| {
+            let (mut by_formula, mut checked) = (Vec::new(), Checked::default());
+            for (index, row) in rows.enumerate() {
+                match row.and_then(|(contract, market, prices)| {
+                    Ok((without_vol(Ok((contract, market)), &mut checked)?, prices))
+                }) {
+                    Ok((query, prices))
+                        if query
+                            .route()
+                            .as_claim(|claim| query.route().flat().folded(claim))
+                            .is_none() =>
+                    {
+                        let mut seen = Vec::new();
+                        let [middle, bid, ask] =
+                            [1, 0, 2].map(|side| self.invert_after(query, prices[side], &mut seen));
+                        emit(index, [bid, middle, ask]);
+                    }
+                    Ok(_) => by_formula.extend(row.map(|row| (index, row))),
+                    Err(error) => emit(index, [Err(error); 3]),
+                }
+            }
+            let mut vols = vec![[Err(Error::InvalidPrice); 3]; by_formula.len()];
+            for side in
+                (0..3).filter(|&side| by_formula.iter().any(|(_, row)| !row.2[side].is_nan()))
+            {
+                let mut quotes = by_formula
+                    .iter()
+                    .map(|&(_, (contract, market, prices))| (Ok((contract, market)), prices[side]));
+                self.invert_each(&mut quotes, &mut |row, vol| vols[row][side] = vol);
+            }
+            by_formula.iter().zip(vols).for_each(|((index, _), vols)| emit(*index, vols));
+        });
+    }
+
+    /// A search that knows the vols and prices that are `seen`, and adds its own trials.
+    fn invert_after(
+        &self,
+        query: Query<'_>,
+        price: f64,
+        seen: &mut Vec<(f64, f64)>,
+    ) -> Result<f64, Error> {
+        let mut search = match self.start(&query, price)? {
+            Start::Found(vol) => return Ok(vol),
+            Start::Search(search) => search,
+        };
+        let mut step = search.recall(seen);
+        loop {
+            if let Step::Done(result) = step {
+                return result;
+            }
+            let ([price], _) = self.answer(PRICE, &query.at_vol(search.trial()))?;
+            seen.push((search.trial(), price));
+            step = search.observe(price);
+        }
     }
 
     fn invert(&self, query: Query<'_>, price: f64) -> Result<f64, Error> {
@@ -83,14 +153,14 @@ impl Engine {
         rows: &mut dyn Iterator<Item = (Row<'a>, f64)>,
         emit: &mut dyn FnMut(usize, Result<f64, Error>),
     ) {
-        let mut rows = rows.enumerate().fuse();
+        let (mut rows, mut checked) = (rows.enumerate().fuse(), Checked::default());
         let mut open: [Option<(usize, Query<'a>, Search)>; GROUP] = [const { None }; GROUP];
         loop {
             for slot in &mut open {
                 while slot.is_none()
                     && let Some((row, (query, price))) = rows.next()
                 {
-                    match without_vol(query)
+                    match without_vol(query, &mut checked)
                         .and_then(|query| Ok((query, self.start(&query, price)?)))
                     {
                         Ok((query, Start::Search(search))) => *slot = Some((row, query, search)),
@@ -221,9 +291,10 @@ impl Engine {
 }
 
 #[inline]
-fn without_vol(row: Row<'_>) -> Result<Query<'_>, Error> {
+fn without_vol<'a>(row: Row<'a>, checked: &mut Checked<'a>) -> Result<Query<'a>, Error> {
     Query::of_row(
         row.map(|(contract, market)| (contract, Market { vol: 0.0, heston: None, ..market })),
+        checked,
     )
 }
 

@@ -5,6 +5,7 @@ mod answer;
 mod boundary;
 mod calibration;
 mod evaluate;
+mod forwards;
 mod gate;
 mod hedge;
 mod higher;
@@ -13,6 +14,7 @@ mod ladder;
 mod pricing;
 mod query;
 mod queue;
+mod risk;
 mod vol_search;
 
 use std::fmt;
@@ -24,14 +26,17 @@ pub use answer::Method;
 use bsnn_core::number::Instructions;
 use bsnn_core::{Error, ensure, in_default_float_mode};
 use bsnn_files::Model;
+use bsnn_kernel::family::heston::{Handover, HestonBox};
 use bsnn_kernel::family::{Family, Role};
 use bsnn_solvers::Effort;
 pub use calibration::{Calibration, MAX_QUOTES, Observed, QuoteFit, Quoted};
 pub use evaluate::Evaluation;
+pub use forwards::{Forward, TwoSided};
 use gate::Formula;
 pub use hedge::{Band, Hedger};
 pub use pricing::{Quote, Sensitivities};
 pub use query::{Contract, Exercise, Market, OptionType, Row};
+pub use risk::{Action, MAX_SCENARIOS, Position, PositionRisk, Scenarios};
 
 /// When an engine prices with its classical solvers. Closed forms are used under all three.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,6 +86,8 @@ pub struct Engine {
     models: [Option<Arc<Model>>; Family::ALL.len()],
     /// The same models, by the formula that each is. `None` where no network may answer.
     surfaces: [Option<Arc<Model>>; Formula::COUNT],
+    /// For the European Heston surface, then the American.
+    handovers: [Option<Handover>; 2],
     interrupt: Option<Interrupt>,
 }
 
@@ -110,6 +117,7 @@ impl Engine {
             refinement: 1,
             models: Default::default(),
             surfaces: Default::default(),
+            handovers: [None; 2],
             interrupt: None,
         }
     }
@@ -174,10 +182,14 @@ impl Engine {
     }
 
     fn routed(mut self) -> Self {
-        self.surfaces = Default::default();
+        (self.surfaces, self.handovers) = Default::default();
         for model in self.models.iter().flatten().filter(|_| self.solver_use != SolverUse::Always) {
             if let Role::Surface { american, heston } = model.family().role() {
                 self.surfaces[Formula::surface(american, heston).index()] = Some(Arc::clone(model));
+                if heston {
+                    self.handovers[usize::from(american)] =
+                        model.problem().domain::<HestonBox>().handover();
+                }
             }
         }
         self
@@ -201,6 +213,7 @@ impl Engine {
     }
 
     fn effort(&self) -> Effort {
-        Effort { instructions: self.instructions, refinement: self.refinement }
+        let quick = self.refinement == 1 && self.surface(Formula::surface(true, false)).is_some();
+        Effort { instructions: self.instructions, refinement: self.refinement, quick }
     }
 }

@@ -6,7 +6,7 @@ use bsnn_solvers::Effort;
 
 use super::Engine;
 use super::answer::{Answer, Ask, GREEKS, Method, PRICE, SENSITIVITIES};
-use super::query::{Contract, Market, Query, Row};
+use super::query::{Checked, Contract, Market, Query, Row};
 
 /// A price with its Greeks.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,7 +69,6 @@ impl Engine {
     }
 
     #[inline(always)]
-    #[expect(clippy::redundant_closure, reason = "a function item's shim is not inlined")]
     fn ask_each<'a, const O: usize>(
         &self,
         ask: Ask<O>,
@@ -77,11 +76,12 @@ impl Engine {
         emit: impl FnMut(usize, Answer<O>),
     ) {
         in_default_float_mode(|| {
+            let mut checked = Checked::default();
             self.answer_each(
                 ask,
                 rows.map(
                     #[inline(always)]
-                    |row| Query::of_row(row),
+                    |row| Query::of_row(row, &mut checked),
                 ),
                 emit,
             )
@@ -165,12 +165,7 @@ impl Engine {
     ) -> Result<Vec<Greeks>, Error> {
         let route = Query::new(contract, market)?.route();
         let strip = route.as_claim(|claim| {
-            bsnn_solvers::strip(
-                Effort { instructions: self.instructions, refinement },
-                claim,
-                spots,
-                Task::Greeks,
-            )
+            bsnn_solvers::strip(Effort { refinement, ..self.effort() }, claim, spots, Task::Greeks)
         })?;
         Ok(strip.into_iter().map(|values| route.flat().adjusted(values).greeks()).collect())
     }

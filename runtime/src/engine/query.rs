@@ -92,6 +92,14 @@ impl<'a> Market<'a> {
         })
     }
 
+    /// The price agreed today for a share at an expiry.
+    pub fn forward(&self, expiry: f64) -> Result<f64, Error> {
+        let contract = Contract { expiry, ..Contract::SHARE };
+        bsnn_core::in_default_float_mode(|| {
+            Ok(Query::new(&contract, self)?.route().as_claim(|claim| claim.forward()))
+        })
+    }
+
     /// The field of an input that is a list of points.
     pub fn points_mut(&mut self, input: Input) -> Option<&mut &'a [Point]> {
         match input {
@@ -115,7 +123,14 @@ impl Contract {
 
     /// Whether a position's type, as desks write it, means the share itself.
     pub fn names_a_share(word: &str) -> bool {
-        ["stock", "share", "shares"].iter().any(|name| name.eq_ignore_ascii_case(word))
+        ["stock", "share", "shares", "equity", "stk", "etf"]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(word))
+    }
+
+    /// The same, for a future.
+    pub fn names_a_future(word: &str) -> bool {
+        ["future", "futures", "fut"].iter().any(|name| name.eq_ignore_ascii_case(word))
     }
 }
 
@@ -153,6 +168,15 @@ pub(super) enum Dynamics<'a> {
 impl<'a> Query<'a> {
     #[inline(always)]
     pub fn new(contract: &Contract, market: &Market<'a>) -> Result<Self, Error> {
+        Self::checking(contract, market, check_lists)
+    }
+
+    #[inline(always)]
+    fn checking(
+        contract: &Contract,
+        market: &Market<'a>,
+        check_lists: impl FnOnce(&'a [Dividend], [&'a [Point]; 4]) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
         let Market {
             spot,
             rate,
@@ -214,9 +238,9 @@ impl<'a> Query<'a> {
     }
 
     #[inline(always)]
-    pub fn of_row(row: Row<'a>) -> Result<Self, Error> {
+    pub fn of_row(row: Row<'a>, checked: &mut Checked<'a>) -> Result<Self, Error> {
         let (contract, market) = row?;
-        Self::new(&contract, &market)
+        Self::checking(&contract, &market, |cash, points| checked.check(cash, points))
     }
 
     /// The same contract and carry under Black-Scholes.
@@ -232,6 +256,23 @@ impl<'a> Query<'a> {
 
     pub fn at_spot(&self, spot: f64) -> Self {
         Self { carry: Carry { spot, ..self.carry }, ..*self }
+    }
+}
+
+/// The last lists in a batch that passed their checks. The options of one chain share them.
+#[derive(Default)]
+pub(super) struct Checked<'a>(&'a [Dividend], [&'a [Point]; 4]);
+
+impl<'a> Checked<'a> {
+    #[inline(never)]
+    fn check(&mut self, cash: &'a [Dividend], points: [&'a [Point]; 4]) -> Result<(), Error> {
+        if !(std::ptr::eq(cash, self.0)
+            && std::iter::zip(points, self.1).all(|(new, old)| std::ptr::eq(new, old)))
+        {
+            check_lists(cash, points)?;
+            *self = Self(cash, points);
+        }
+        Ok(())
     }
 }
 

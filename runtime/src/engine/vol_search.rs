@@ -68,6 +68,34 @@ impl Search {
         self.trial
     }
 
+    /// Takes vols and prices from searches for other prices of the option, nearest last.
+    pub fn recall(&mut self, seen: &[(f64, f64)]) -> Step {
+        let (wanted, mut known) =
+            (self.floor + self.target * self.target, Vec::<(f64, f64)>::new());
+        let mut seen: Vec<_> = seen
+            .iter()
+            .copied()
+            .filter(|&(vol, price)| self.bracket.contains(vol) && price > self.floor)
+            .collect();
+        seen.sort_by(|a, b| (a.1 - wanted).abs().total_cmp(&(b.1 - wanted).abs()));
+        // Trials that are much closer to each other than to the root would give a slope of rounding errors.
+        for (vol, price) in seen {
+            if known.len() < 3
+                && known
+                    .iter()
+                    .all(|other| (other.1 - price).abs() > 0.01 * (other.1 - wanted).abs())
+            {
+                known.push((vol, price));
+            }
+        }
+        let Some((&(vol, price), further)) = known.split_first() else { return Step::Continue };
+        for (earlier, &(vol, price)) in self.earlier.iter_mut().zip(further) {
+            *earlier = Some((vol, (price - self.floor).sqrt() - self.target));
+        }
+        self.trial = vol;
+        self.observe(price)
+    }
+
     /// Takes the price at [`Search::trial`].
     pub fn observe(&mut self, price: f64) -> Step {
         let (vol, root) = (self.trial, (price - self.floor).max(0.0).sqrt());

@@ -9,6 +9,7 @@
 
 mod engines;
 mod evaluate;
+mod forwards;
 mod hedges;
 mod heston;
 mod pointers;
@@ -20,6 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use engines::*;
 pub use evaluate::*;
+pub use forwards::*;
 pub use hedges::*;
 pub use heston::*;
 pub use policies::*;

@@ -70,7 +70,11 @@ impl Audit<10> for HestonAudit {
         let spots = if self.pricers.exercise == Exercise::American { SPOTS } else { 1 };
         let at_spot = |index: usize| {
             let mut point = point;
-            point[1] = (index as f64 + point[1]) / spots as f64;
+            // Most points go near the money, where errors are largest.
+            let offset = 2.0 * (index as f64 + point[1]) / spots as f64 - 1.0;
+            let near =
+                (4.0 / self.domain.deviations.high.max(-self.domain.deviations.low)).min(1.0);
+            point[1] = 0.5 + 0.5 * offset * (near + (1.0 - near) * offset.powi(6));
             self.option_at(point)
         };
         self.pricers.figures(&(0..spots).map(at_spot).collect::<Vec<_>>())

@@ -4,10 +4,11 @@
 //! is then ½v times the sum of the second derivatives along them, which one jet carries.
 
 use bsnn::family::Range;
-use bsnn::family::heston::{HestonBox, at_rest};
+use bsnn::family::heston::{Annual, HestonBox, at_rest};
 use bsnn::number::{Jet, Real, square};
 use bsnn::option::HestonOption;
 use rand::RngExt;
+use rand_distr::{Distribution, Gamma, Poisson};
 
 use crate::optimiser::Settling;
 use crate::random::{Random, widened};
@@ -19,6 +20,7 @@ pub(super) const SETTLING: Settling = Settling { share: 0.9, damping: 30.0, draw
 /// for the caller to choose. Its expiry is a share of the longest, raised to `brevity`.
 pub(super) fn draw(
     domain: &HestonBox,
+    ranges: &Annual,
     point: [f64; 8],
     brevity: f64,
     rng: &mut Random,
@@ -27,30 +29,30 @@ pub(super) fn draw(
         point;
     let root = |range: Range| Range::new(range.low.sqrt(), range.high.sqrt());
     // Paths take the variance from zero to well past the box.
-    let highest_vol = domain.variance.high.max(domain.long_variance.high).sqrt();
+    let highest_vol = ranges.variance.high.max(ranges.long_variance.high).sqrt();
     let vol = if rng.random_bool(0.15) {
-        highest_vol + (0.9 * domain.vol_of_vol.high * rng.random::<f64>().powi(2))
+        highest_vol + (0.9 * ranges.vol_of_vol.high * rng.random::<f64>().powi(2))
     } else {
         highest_vol * variance
     };
     let rates = Range::new(
-        domain.rate.low.min(domain.dividend_yield.low),
-        domain.rate.high.max(domain.dividend_yield.high),
+        ranges.rate.low.min(ranges.dividend_yield.low),
+        ranges.rate.high.max(ranges.dividend_yield.high),
     );
     let mut option = HestonOption::from_array([
         if rng.random() { 1.0 } else { -1.0 },
         1.0,
         1.0,
         // From zero, whatever the box: a solution grows out of the payoff.
-        1.03 * domain.expiry.high * expiry.powf(brevity).max(4e-4),
+        1.03 * ranges.expiry.high * expiry.powf(brevity).max(4e-4),
         widened(rates, rate).abs().max(1e-6),
         widened(rates, dividend_yield).max(0.0),
         vol * vol,
-        widened(domain.mean_reversion, reversion).max(0.9 * domain.mean_reversion.low),
-        widened(root(domain.long_variance), long_variance)
-            .max(0.9 * domain.long_variance.low.sqrt())
+        widened(ranges.mean_reversion, reversion).max(0.9 * ranges.mean_reversion.low),
+        widened(root(ranges.long_variance), long_variance)
+            .max(0.9 * ranges.long_variance.low.sqrt())
             .powi(2),
-        widened(domain.vol_of_vol, vol_of_vol).max(0.9 * domain.vol_of_vol.low),
+        widened(ranges.vol_of_vol, vol_of_vol).max(0.9 * ranges.vol_of_vol.low),
         domain.correlation.at(correlation),
     ]);
     // No path leads to a wilder market than it started in. One that is too wild is brought nearer
@@ -99,4 +101,25 @@ pub(super) fn agitation<T: Real>(option: &HestonOption<T>) -> T {
 /// far worse than the rest, and would otherwise decide a whole step.
 pub(super) fn tamed<T: Real>(residual: T, size: f64) -> T {
     residual / (square(residual * size.recip()) + 1.0).sqrt().sqrt()
+}
+
+/// A draw from the exact law of the variance after some time, under this mean reversion: a Poisson mixture of gammas.
+pub(super) fn variance_after(
+    option: &HestonOption<f64>,
+    reversion: f64,
+    elapsed: f64,
+    rng: &mut Random,
+) -> f64 {
+    let reversion = reversion.max(0.01);
+    let lasting = (-reversion * elapsed).exp();
+    let scale = square(option.vol_of_vol) * (1.0 - lasting) / (2.0 * reversion) + 1e-9;
+    let count = Poisson::new(option.variance * lasting / scale + 1e-12).expect("it is positive");
+    let shape = feller_ratio(option) + count.sample(rng) + 1e-12;
+    let variance = Gamma::new(shape, scale).expect("both are positive").sample(rng);
+    variance.min(3.0 + option.variance)
+}
+
+/// 2κθ/ξ². Below 1 the variance reaches zero.
+pub(super) fn feller_ratio(option: &HestonOption<f64>) -> f64 {
+    2.0 * option.mean_reversion * option.long_variance / square(option.vol_of_vol)
 }

@@ -11,15 +11,16 @@ use bsnn::family::{Differentiable, OnJets};
 use bsnn::number::{Jet, Real, square};
 use bsnn::option::HestonOption;
 use rand::RngExt;
-use rand_distr::{Distribution, Gamma, Poisson};
 
 use super::Recipe;
-use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed};
+use super::heston::{
+    SETTLING, agitation, diffusing, draw, feller_ratio, option_of, tamed, variance_after,
+};
 use crate::certify;
 use crate::config::Config;
 use crate::graph::{Depth, Graph};
 use crate::optimiser::{Equation, Levenberg};
-use crate::random::{Random, normal, pushed_point};
+use crate::random::{Purpose, Random, normal, pushed_point, stream};
 
 /// The weighted residual past which the loss grows only linearly.
 const OUTLIER: f64 = 7e-3;
@@ -39,16 +40,19 @@ pub static FAMILY: Recipe = Recipe {
 
 fn check_base(config: &Config) -> Result<()> {
     let Some(base) = &config.frozen else { return Ok(()) };
-    let (theirs, ours) = (base.problem().domain(), config.problem.domain());
-    let ranges = |domain: &HestonBox| {
-        [domain.deviations, domain.expiry, domain.wildness].into_iter().chain(domain.parameters())
+    let [theirs, ours]: [&HestonBox; 2] = [base.problem().domain(), config.problem.domain()];
+    // The two may be stated in different terms, so they are compared on draws.
+    let rng = &mut stream(0, Purpose::Training, 0);
+    let mut options = (0..20_000)
+        .map(|_| ours.option_at(pushed_point(0.9, rng)))
+        .filter(|option| ours.contains(option));
+    let covers = |mut option: HestonOption<f64>| {
+        (option.terms.rate, option.terms.dividend_yield) = theirs
+            .annual()
+            .map_or((0.0, 0.0), |ranges| (ranges.rate.low, ranges.dividend_yield.low));
+        theirs.contains(&option)
     };
-    ensure!(
-        ranges(theirs)
-            .zip(ranges(ours))
-            .all(|(theirs, ours)| theirs.low <= ours.low && ours.high <= theirs.high),
-        "its box does not cover this one"
-    );
+    ensure!(options.all(covers), "its box does not cover this one");
     Ok(())
 }
 
@@ -104,7 +108,12 @@ fn draw_state(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64) 
     let (mut option, start) = draw_market(domain, rng);
     let weight = if rng.random_bool(0.6) {
         let elapsed = option.terms.expiry * square(rng.random::<f64>());
-        option.variance = variance_after(&HestonOption { variance: start, ..option }, elapsed, rng);
+        option.variance = variance_after(
+            &HestonOption { variance: start, ..option },
+            put_dynamics(&option).0,
+            elapsed,
+            rng,
+        );
         // By less than has passed, since errors are largest at long expiries.
         option.terms.expiry -= 0.5 * elapsed;
         // These points come from a path, so one that a path soon leaves is already drawn less often. This
@@ -143,8 +152,9 @@ fn draw_market(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64)
             }
         }
     }
-    let start = domain.variance.root_at(*variance);
-    let mut option = draw(domain, point, 1.4, rng);
+    let ranges = domain.annual().expect("the family takes no other box");
+    let start = ranges.variance.root_at(*variance);
+    let mut option = draw(domain, ranges, point, 1.4, rng);
 
     // These are the put's rates, whichever of the option's two they become.
     let (mut rate, mut dividend_yield) = (option.terms.rate, option.terms.dividend_yield);
@@ -169,17 +179,6 @@ fn draw_market(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64)
     (option, start)
 }
 
-/// A draw from the exact law of the put's variance after some time: a Poisson mixture of gammas.
-fn variance_after(option: &HestonOption<f64>, elapsed: f64, rng: &mut Random) -> f64 {
-    let reversion = put_dynamics(option).0.max(0.01);
-    let lasting = (-reversion * elapsed).exp();
-    let scale = square(option.vol_of_vol) * (1.0 - lasting) / (2.0 * reversion) + 1e-9;
-    let count = Poisson::new(option.variance * lasting / scale + 1e-12).expect("it is positive");
-    let shape = feller_ratio(option) + count.sample(rng) + 1e-12;
-    let variance = Gamma::new(shape, scale).expect("both are positive").sample(rng);
-    variance.min(3.0 + option.variance)
-}
-
 /// How many deviations above the boundary to take a residual.
 fn draw_distance(option: &HestonOption<f64>, rng: &mut Random) -> f64 {
     let (put, drift) = (option.terms.as_put(), drift(option));
@@ -190,11 +189,6 @@ fn draw_distance(option: &HestonOption<f64>, rng: &mut Random) -> f64 {
     }
     rng.random::<f64>().powf(1.2) * (5.5 + (-drift).max(0.0))
         / (1.0 + rng.random::<f64>() * drift.max(0.0))
-}
-
-/// 2κθ/ξ². Below 1 the variance reaches zero.
-fn feller_ratio(option: &HestonOption<f64>) -> f64 {
-    2.0 * option.mean_reversion * option.long_variance / square(option.vol_of_vol)
 }
 
 /// The put's carry until expiry, in deviations.

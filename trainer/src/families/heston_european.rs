@@ -8,7 +8,7 @@ use bsnn::option::HestonOption;
 use rand::RngExt;
 
 use super::Recipe;
-use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed};
+use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed, variance_after};
 use crate::certify;
 use crate::graph::{Depth, Graph};
 use crate::optimiser::{Equation, Levenberg};
@@ -30,12 +30,45 @@ fn equations(domain: HestonBox, depth: Depth) -> Vec<Equation> {
     let residual =
         Graph::record(12, depth, |x, network| vec![smile_residual(&option_of(x), x[11], &network)]);
     let sample = move |rng: &mut Random| {
-        let option = draw(&domain, cube_point(rng), 2.0, rng);
-        // A few go far out, where the American surface asks for prices at its boundary.
-        let spread = [0.66, 0.66, 1.5, 2.2, 2.2, 2.2, 2.2, 4.5][rng.random_range(0..8)];
+        // A few go far out, for the wings and for the American surface's prices at its boundary.
+        let (option, spreads) = match domain.annual() {
+            Some(ranges) => (
+                draw(&domain, ranges, cube_point(rng), 2.0, rng),
+                [0.66, 0.66, 1.5, 2.2, 2.2, 2.2, 2.2, 4.5],
+            ),
+            None => (
+                draw_scaled(&domain, rng),
+                [
+                    0.66,
+                    0.66,
+                    1.2,
+                    1.5,
+                    2.2,
+                    2.2,
+                    4.0,
+                    0.5 * domain.deviations.high.max(-domain.deviations.low),
+                ],
+            ),
+        };
+        let spread = spreads[rng.random_range(0..8)];
         [&option.to_array()[..], &[spread * normal(rng) * option.total_variance().sqrt()]].concat()
     };
     vec![Equation { residual, sample: Box::new(sample), share: 1.0 }]
+}
+
+/// An option of the box, or one that its paths reach, where the variance may have collapsed or soared.
+fn draw_scaled(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
+    let mut option = domain.option_at(cube_point(rng));
+    // The box's faces should not be the edge of training.
+    option.vol_of_vol = (option.vol_of_vol * 1.04).max(1e-3);
+    if rng.random_bool(0.55) {
+        let elapsed = 0.999 * option.terms.expiry * rng.random::<f64>().powf(1.3);
+        let reached = variance_after(&option, option.mean_reversion, elapsed, rng);
+        option.terms.expiry -= elapsed;
+        // A variance that is gone for good leaves nothing to learn.
+        option.variance = reached.max(2e-3 * option.total_variance() / option.terms.expiry);
+    }
+    option
 }
 
 /// The Heston equation over Black's vega, at log forward moneyness x. With D = τ·∂/∂τ and v times τ:

@@ -5,9 +5,9 @@ use bsnn::family::Range;
 use bsnn::family::allocation::{Investor, UtilityKind};
 
 use super::Figure;
-use super::plot::{self, Axes, Curve, spaced};
 use crate::certify::allocation::AllocationAudit;
 use crate::wealth;
+use bsnn_report::plot::{self, Axes, Curve, spaced};
 
 const PATHS: usize = 20_000;
 const PATHS_SHOWN: usize = 6;

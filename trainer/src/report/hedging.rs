@@ -6,9 +6,9 @@ use bsnn::backtest::Strategy;
 use bsnn::family::hedging::{Exposure, Risk};
 
 use super::Figure;
-use super::plot::{self, Axes, Curve, spaced};
 use crate::certify::hedging::HedgingAudit;
 use crate::random::Purpose;
+use bsnn_report::plot::{self, Axes, Curve, spaced};
 
 const PATHS: usize = 20_000;
 

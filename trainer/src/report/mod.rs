@@ -2,10 +2,9 @@
 
 pub mod allocation;
 pub mod hedging;
-mod plot;
 pub mod surface;
 
-use std::fmt::Write;
+use std::iter::once;
 
 use anyhow::Result;
 use bsnn::Model;
@@ -13,32 +12,9 @@ use bsnn::model::Certificate;
 
 use crate::config::Config;
 use crate::families::recipe;
-use plot::{Axes, Curve};
-
-const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-width:1160px;margin:2em auto;padding:0 1em}\
-    h2{margin-top:1.6em;border-bottom:1px solid #d5d9e0}\
-    table{border-collapse:collapse;margin-bottom:1em}th,td{padding:.15em 1.6em .15em 0;text-align:left;font-variant-numeric:tabular-nums}\
-    main{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,480px),1fr));gap:1.5em}\
-    figure{margin:0}figcaption{color:#596273}figcaption b{color:#1c2330}svg{width:100%;height:auto}\
-    pre{background:#f4f5f7;padding:1em;overflow:auto}code{overflow-wrap:anywhere}";
-
-/// A plot and what it shows.
-pub struct Figure {
-    title: String,
-    caption: String,
-    svg: String,
-}
-
-impl Figure {
-    fn new(title: impl Into<String>, caption: impl Into<String>, svg: String) -> Self {
-        Self { title: title.into(), caption: caption.into(), svg }
-    }
-}
-
-/// Text from a config or a model file stays text.
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
-}
+pub use bsnn_report::Figure;
+use bsnn_report::Page;
+use bsnn_report::plot::{self, Axes, Curve};
 
 /// The report. `losses` is empty for a model that was not just trained.
 pub fn page(
@@ -52,46 +28,29 @@ pub fn page(
         figures.insert(0, loss_figure(losses)?);
     }
     let (family, metadata) = (model.family(), model.metadata());
-    let mut html = format!(
-        "<!doctype html><html lang=en><meta charset=utf-8><meta name=viewport content='width=device-width'>\
-         <title>bsnn: {family}</title><style>{STYLE}</style><h1>{family}</h1>\
-         <p>Seed {}. Checksum <code>{}</code>.<h2>Certificate</h2>\
-         <p>Scaled errors of the serving kernel on {} that training never saw, against {}. \
-         Each max comes from a search that starts at the worst points. They are measurements, not bounds.\
-         <table><tr><th>error<th>mean<th>rms<th>p99<th>max",
-        metadata.seed,
-        model.checksum(),
+    let mut page = Page::new(family.name());
+    page.paragraph(&format!("Seed {}. Checksum {}.", metadata.seed, model.checksum()));
+    page.heading("Certificate").paragraph(&format!(
+        "Scaled errors of the serving kernel on {} that training never saw, against {}. \
+         Each max comes from a search that starts at the worst points. They are measurements, not bounds.",
         certificate.sample(),
-        escaped(&certificate.reference),
-    );
-    for (name, errors) in &certificate.errors {
-        write!(
-            html,
-            "<tr><td>{}<td>{:.1e}<td>{:.1e}<td>{:.1e}<td>{:.1e}",
-            escaped(name),
-            errors.mean,
-            errors.rms,
-            errors.p99,
-            errors.max
-        )?;
-    }
+        certificate.reference,
+    ));
+    let header = |names: &[&str]| once(names.iter().map(|name| name.to_string()).collect());
+    let row = |name: &String, numbers: &[f64]| {
+        once(name.clone()).chain(numbers.iter().map(|number| format!("{number:.1e}"))).collect()
+    };
+    let errors = certificate
+        .errors
+        .iter()
+        .map(|(name, errors)| row(name, &[errors.mean, errors.rms, errors.p99, errors.max]));
+    page.table(header(&["error", "mean", "rms", "p99", "max"]).chain(errors));
     if !certificate.violations.is_empty() {
-        html.push_str("</table><table><tr><th>condition<th>worst violation");
+        let violations = certificate.violations.iter().map(|(name, worst)| row(name, &[*worst]));
+        page.table(header(&["condition", "worst violation"]).chain(violations));
     }
-    for (name, worst) in &certificate.violations {
-        write!(html, "<tr><td>{}<td>{worst:.1e}", escaped(name))?;
-    }
-    html.push_str("</table><h2>Plots</h2><main>");
-    for Figure { title, caption, svg } in figures {
-        write!(
-            html,
-            "<figure>{svg}<figcaption><b>{}.</b> {}</figcaption></figure>",
-            escaped(&title),
-            escaped(&caption)
-        )?;
-    }
-    write!(html, "</main><h2>Training config</h2><pre>{}</pre></html>", escaped(&metadata.config))?;
-    Ok(html)
+    page.heading("Plots").figures(figures).heading("Training config").listing(&metadata.config);
+    Ok(page.finish())
 }
 
 fn loss_figure(losses: &[f64]) -> Result<Figure> {

@@ -7,9 +7,9 @@ use bsnn::family::surface::SurfaceBox;
 use bsnn::option::Vanilla;
 
 use super::Figure;
-use super::plot::{self, Axes, Curve, Grid, spaced};
 use crate::certify::heston::HestonAudit;
 use crate::certify::surface::{Priced, Pricers, scales};
+use bsnn_report::plot::{self, Axes, Curve, Grid, spaced};
 
 const SPOTS: usize = 49;
 const EXPIRIES: usize = 25;
@@ -36,7 +36,7 @@ pub fn heston(audit: &HestonAudit) -> Result<Vec<Figure>> {
     figures(
         &audit.pricers,
         put,
-        audit.domain.expiry,
+        audit.domain.annual().map_or(Range::new(0.0, put.terms.expiry), |ranges| ranges.expiry),
         put.heston.map_or(String::new(), |heston| format!("{heston:.3?}")),
     )
 }

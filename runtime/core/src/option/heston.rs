@@ -134,6 +134,14 @@ impl<T: Real> HestonOption<T> {
             * self.terms.expiry
     }
 
+    /// ξτ/((1 + κτ/2)·√W), given the root of the total variance W: how far the variance is apt to stray,
+    /// as a share of itself. Well above 1 it mostly collapses, and the smile has a sharp vertex.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn straying(&self, total_vol: T) -> T {
+        let expiry = self.terms.expiry;
+        self.vol_of_vol * expiry / (total_vol * (self.mean_reversion * expiry * 0.5 + 1.0))
+    }
+
     /// ξτ/((1 + κτ/2)·√(1 − ρ²)): how far the variance is apt to stray, and how sharply that bends the
     /// smile. It does not depend on today's variance, and falls as expiry nears.
     #[cfg_attr(not(debug_assertions), inline(always))]

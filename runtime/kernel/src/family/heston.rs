@@ -1,19 +1,16 @@
-//! What the Heston surfaces share: their inputs, their box and their derivatives.
+//! What the Heston surfaces share: their inputs and their derivatives.
 
 use std::any::Any;
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
-use std::sync::Arc;
 
 use bsnn_core::number::{Jet, Real};
 use bsnn_core::option::{Greeks, HestonOption, Vanilla};
 use bsnn_core::{Input, Task};
-use serde::{Deserialize, Serialize};
 
-use super::surface::{Over, PRICES, held_fixed};
-use super::{
-    Differentiable, Formula, Formulas, Network, OnJets, Range, is_call_or_put, only_where,
-};
+pub use super::heston_box::{Annual, Handover, HestonBox, Markets, Scaled};
+use super::surface::{Over, held_fixed};
+use super::{Differentiable, Formula, Formulas, Network, OnJets, is_call_or_put, only_where};
 use crate::fused::{Kernel, Rows};
 use crate::graph::{Expr, Recorded};
 
@@ -34,124 +31,6 @@ const INPUTS: &[Input] = {
         Correlation,
     ]
 };
-
-/// The markets that a Heston surface covers.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct HestonBox {
-    /// ln(spot/strike), in square roots of the expected total variance.
-    pub deviations: Range,
-    /// Years to expiry.
-    pub expiry: Range,
-    /// The interest rate.
-    pub rate: Range,
-    /// The dividend yield.
-    pub dividend_yield: Range,
-    /// v.
-    pub variance: Range,
-    /// κ.
-    pub mean_reversion: Range,
-    /// θ.
-    pub long_variance: Range,
-    /// ξ.
-    pub vol_of_vol: Range,
-    /// ρ.
-    pub correlation: Range,
-    /// The [wildness](HestonOption::wildness). Errors grow quickly with it, so a limit leaves the
-    /// few hardest markets to the solver.
-    #[serde(default = "any_wildness")]
-    pub wildness: Range,
-    /// For Americans, the [sharpness](HestonOption::sharpness), which is limited for the same reason.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sharpness: Option<Range>,
-}
-
-fn any_wildness() -> Range {
-    Range::new(0.0, 1e6)
-}
-
-impl HestonBox {
-    /// The ranges of the five parameters, in their order.
-    pub fn parameters(&self) -> [Range; 5] {
-        [self.variance, self.mean_reversion, self.long_variance, self.vol_of_vol, self.correlation]
-    }
-
-    /// Whether the option is inside.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn contains<T: Real>(&self, option: &HestonOption<T>) -> T::Mask {
-        let Vanilla { spot, strike, expiry, rate, dividend_yield, .. } = option.terms;
-        let distance = (spot / strike).ln() / option.total_variance().sqrt();
-        let mut tame = self.wildness.contains(option.wildness());
-        if let Some(range) = self.sharpness {
-            tame = tame & range.contains(option.sharpness());
-        }
-        tame & self.deviations.forgiving().contains(distance)
-            & self.expiry.contains(expiry)
-            & self.rate.contains(rate)
-            & self.dividend_yield.contains(dividend_yield)
-            & self.variance.forgiving().contains(option.variance)
-            & self.mean_reversion.contains(option.mean_reversion)
-            & self.long_variance.forgiving().contains(option.long_variance)
-            & self.vol_of_vol.contains(option.vol_of_vol)
-            & self.correlation.contains(option.correlation)
-            & PRICES.contains(spot)
-            & PRICES.contains(strike)
-    }
-
-    /// The option at a point of the unit cube.
-    pub fn option_at(
-        &self,
-        [
-            kind,
-            spot,
-            expiry,
-            rate,
-            dividend_yield,
-            variance,
-            mean_reversion,
-            long_variance,
-            vol_of_vol,
-            correlation,
-        ]: [f64; 10],
-    ) -> HestonOption<f64> {
-        let mut option = HestonOption::from_array([
-            if kind < 0.5 { -1.0 } else { 1.0 },
-            100.0,
-            100.0,
-            self.expiry.root_at(expiry),
-            self.rate.at(rate),
-            self.dividend_yield.at(dividend_yield),
-            self.variance.root_at(variance),
-            self.mean_reversion.at(mean_reversion),
-            self.long_variance.root_at(long_variance),
-            self.vol_of_vol.at(vol_of_vol),
-            self.correlation.at(correlation),
-        ]);
-        option.terms.spot *= (self.deviations.at(spot) * option.total_variance().sqrt()).exp();
-        option
-    }
-
-    /// Checks the box, and puts a surface over it.
-    pub(super) fn under(self, surface: impl HestonSurface) -> Result<Arc<dyn Formulas>, String> {
-        self.deviations.check("deviations", Range::new(-8.0, 8.0))?;
-        self.expiry.check("expiry", Range::new(1e-4, 30.0))?;
-        self.rate.check("rate", Range::new(-1.0, 1.0))?;
-        self.dividend_yield.check("dividend_yield", Range::new(-1.0, 1.0))?;
-        self.variance.check("variance", Range::new(1e-4, 4.0))?;
-        self.mean_reversion.check("mean_reversion", Range::new(0.0, 50.0))?;
-        self.long_variance.check("long_variance", Range::new(1e-4, 4.0))?;
-        self.vol_of_vol.check("vol_of_vol", Range::new(0.01, 5.0))?;
-        for (name, range) in [("wildness", Some(self.wildness)), ("sharpness", self.sharpness)] {
-            let range = range.unwrap_or_else(any_wildness);
-            range.check(name, any_wildness())?;
-            if range.low > 0.0 || range.high < 0.1 {
-                return Err(format!("box.{name} must run from 0 to at least 0.1"));
-            }
-        }
-        self.correlation.check("correlation", Range::new(-0.999, 0.999))?;
-        Ok(Arc::new(Over(surface, self)))
-    }
-}
 
 /// The option as jets that do not move.
 #[cfg_attr(not(debug_assertions), inline(always))]

@@ -24,9 +24,17 @@ pub(super) static FAMILY: Descriptor<HestonBox> = Descriptor {
         shape: (16, 19),
         builds_on: Some(Family::HestonEuropean),
     },
-    with_box: |domain| match domain.rate.low.min(domain.dividend_yield.low) {
-        ..0.0 => Err("box.rate and box.dividend_yield must not be negative for this family".into()),
-        _ => domain.under(HestonAmerican),
+    with_box: |domain| match domain
+        .annual()
+        .map(|ranges| ranges.rate.low.min(ranges.dividend_yield.low))
+    {
+        None => {
+            Err("box.total_vol and box.reversion are only for the heston_european family".into())
+        }
+        Some(..0.0) => {
+            Err("box.rate and box.dividend_yield must not be negative for this family".into())
+        }
+        Some(_) => Ok(domain.under(HestonAmerican)),
     },
 };
 

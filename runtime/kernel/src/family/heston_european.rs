@@ -24,7 +24,7 @@ pub(super) static FAMILY: Descriptor<HestonBox> = Descriptor {
     },
     with_box: |domain| match domain.sharpness {
         Some(_) => Err("box.sharpness is only for the heston_american family".into()),
-        None => domain.under(HestonEuropean),
+        None => Ok(domain.under(HestonEuropean)),
     },
 };
 
@@ -41,11 +41,11 @@ impl<T: Real> Smile<T> {
     /// One pass of the network.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(option: &HestonOption<T>, network: &impl Network<T>) -> Self {
-        let HestonOption { variance, mean_reversion, vol_of_vol, correlation, .. } = *option;
+        let HestonOption { variance, correlation, .. } = *option;
         let (expiry, persistence, total) =
             (option.terms.expiry, option.persistence(), option.total_variance());
         let level = total.sqrt();
-        let straying = vol_of_vol * expiry / (level * (mean_reversion * expiry * 0.5 + 1.0));
+        let straying = option.straying(level);
         let (amplitude, root) =
             (asinh(straying), straying.times_plus(straying, level.constant(1.0)).sqrt());
         let features = [

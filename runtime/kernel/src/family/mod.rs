@@ -7,6 +7,7 @@ pub mod european;
 pub mod hedging;
 pub mod heston;
 pub mod heston_american;
+mod heston_box;
 pub mod heston_european;
 mod network;
 mod registry;

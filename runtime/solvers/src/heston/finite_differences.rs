@@ -36,7 +36,7 @@ const BUMP: f64 = 4e-4;
 
 /// The option at each of `spots`, which take the place of its own.
 pub fn strip(
-    Effort { instructions, refinement }: Effort,
+    Effort { instructions, refinement, .. }: Effort,
     claim: &Claim<'_>,
     heston: &Heston,
     spots: &[f64],

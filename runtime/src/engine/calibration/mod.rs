@@ -106,6 +106,15 @@ fn from_search(point: [f64; 5], bounds: &[Range; 5]) -> (Heston, [f64; 5]) {
     )
 }
 
+/// The parameters that a network's box allows, as far as that does not depend on the expiry.
+fn first_bounds(domain: &HestonBox) -> [Range; 5] {
+    let mut bounds = domain.annual().map_or(LIMITS, |ranges| {
+        [ranges.variance, ranges.mean_reversion, ranges.long_variance, ranges.vol_of_vol, LIMITS[4]]
+    });
+    bounds[4] = domain.correlation;
+    bounds
+}
+
 impl Engine {
     /// Fits Heston's parameters to the quotes, from `start` or else from a guess. A quote that is an
     /// `Err`, has no implied vol or cannot be priced is left out and reported.
@@ -134,8 +143,7 @@ impl Engine {
             target.weight() > 0.0 && target.query.route().flat().may_exercise_early()
         });
         let network = self.surface(Formula::surface(american, true));
-        let mut bounds =
-            network.map_or(LIMITS, |model| model.problem().domain::<HestonBox>().parameters());
+        let mut bounds = network.map_or(LIMITS, |model| first_bounds(model.problem().domain()));
         let mut heston =
             Heston::from_array(std::array::from_fn(|k| bounds[k].clamp(start.to_array()[k])));
         let (mut quotes, mut evaluations, mut round) = (self.compare(targets, &heston), 1, 0);

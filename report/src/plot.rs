@@ -31,32 +31,60 @@ pub struct Curve {
     label: String,
     colour: RGBColor,
     points: Vec<(f64, f64)>,
-    joined: bool,
+    mark: Mark,
+}
+
+enum Mark {
+    Line,
+    Circles,
+    /// Upright lines, each between two points.
+    Bars,
 }
 
 impl Curve {
     /// A line. It is left out of the legend if `label` is empty.
     pub fn line(label: impl Into<String>, colour: usize, points: Vec<(f64, f64)>) -> Self {
-        Self { label: label.into(), colour: COLOURS[colour % COLOURS.len()], points, joined: true }
+        Self {
+            label: label.into(),
+            colour: COLOURS[colour % COLOURS.len()],
+            points,
+            mark: Mark::Line,
+        }
     }
 
     /// Circles, for reference values.
     pub fn circles(colour: usize, points: Vec<(f64, f64)>) -> Self {
-        Self { joined: false, ..Self::line("", colour, points) }
+        Self { mark: Mark::Circles, ..Self::line("", colour, points) }
+    }
+
+    /// An upright bar at each place, between two values.
+    pub fn bars(
+        label: impl Into<String>,
+        colour: usize,
+        bars: impl Iterator<Item = (f64, [f64; 2])>,
+    ) -> Self {
+        let points = bars
+            .filter(|(_, ends)| ends.iter().all(|end| end.is_finite()))
+            .flat_map(|(x, ends)| ends.map(|y| (x, y)));
+        Self { mark: Mark::Bars, ..Self::line(label, colour, points.collect()) }
     }
 }
 
 /// Values on a grid: `values[j][i]` stands at `xs[i]` and `ys[j]`. NaN leaves a gap.
 pub struct Grid {
+    /// The places across.
     pub xs: Vec<f64>,
+    /// The places up.
     pub ys: Vec<f64>,
+    /// A row for each place up.
     pub values: Vec<Vec<f64>>,
 }
 
 /// `count` evenly spaced values from `from` to `to`.
 pub fn spaced(from: f64, to: f64, count: usize) -> Vec<f64> {
     (0..count)
-        .map(|i| bsnn::family::Range::new(from, to).at(i as f64 / (count - 1) as f64))
+        .map(|i| i as f64 / (count - 1) as f64)
+        .map(|share| (from * (1.0 - share) + to * share).max(from).min(to))
         .collect()
 }
 
@@ -75,7 +103,7 @@ fn extent(values: impl Iterator<Item = f64>) -> Range<f64> {
 fn tick(value: &f64) -> String {
     if value.abs() < 1e-15 {
         "0".into()
-    } else if (1e-3..1e5).contains(&value.abs()) {
+    } else if (1e-3..1e7).contains(&value.abs()) {
         format!("{value:.4}").trim_end_matches('0').trim_end_matches('.').into()
     } else {
         format!("{value:.1e}")
@@ -124,17 +152,24 @@ pub fn lines(axes: Axes<'_>, curves: &[Curve]) -> Result<String> {
             extent(points().map(|point| point.0)),
             y.start - margin..y.end + margin,
         )?;
-        for Curve { label, colour, points, joined } in curves {
+        for Curve { label, colour, points, mark } in curves {
             let (style, points) = (
                 colour.stroke_width(2),
                 points.iter().copied().filter(|point| point.1.is_finite()),
             );
-            let series = if *joined {
-                chart.draw_series(LineSeries::new(points, style))?
-            } else {
-                chart.draw_series(
+            let series = match mark {
+                Mark::Line => chart.draw_series(LineSeries::new(points, style))?,
+                Mark::Circles => chart.draw_series(
                     points.map(|point| Circle::new(point, 4, colour.stroke_width(1))),
-                )?
+                )?,
+                Mark::Bars => {
+                    // The dot at each end shows a bar that is thinner than a pixel.
+                    chart.draw_series(
+                        points.clone().map(|point| Circle::new(point, 1, colour.filled())),
+                    )?;
+                    let ends: Vec<_> = points.collect();
+                    chart.draw_series(ends.chunks(2).map(|ends| PathElement::new(ends, style)))?
+                }
             };
             if !label.is_empty() {
                 series
