@@ -222,6 +222,14 @@ enum bsnn_error
   BSNN_ERROR_NO_SINGLE_BOUNDARY = 86,
   // The Heston solvers cannot resolve the query: see the limits in the manual.
   BSNN_ERROR_BEYOND_HESTON_LIMITS = 87,
+  // The quotes of an expiry do not fix its forward.
+  BSNN_ERROR_FORWARD_UNDETERMINED = 88,
+  // The bid or the ask is missing or not above zero.
+  BSNN_ERROR_NO_QUOTE = 89,
+  // The bid is above the ask.
+  BSNN_ERROR_CROSSED_QUOTE = 90,
+  // A position's quantity is NaN or beyond ±1e150.
+  BSNN_ERROR_INVALID_QUANTITY = 91,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -381,6 +389,29 @@ typedef struct bsnn_market {
   // dividends, and rho holds that price fixed.
   uint64_t future;
 } bsnn_market;
+
+// What the quotes of one expiry say of its carry.
+typedef struct bsnn_forward {
+  // The price agreed today for a share at expiry.
+  double forward;
+  // The zero rate to expiry: the quotes' own for Europeans, and the market's for Americans.
+  double rate;
+  // The zero yield or borrow cost that gives the forward, beside the market's dividends. NaN for a
+  // future or an unknown spot: use the forward as a future's price.
+  double dividend_yield;
+  // What to add to the market's rate, to move it and any curve to `rate`.
+  double rate_shift;
+  // The same for the yield.
+  double yield_shift;
+  // The forward's standard error.
+  double forward_error;
+  // The rate's, or NaN if it is the market's.
+  double rate_error;
+  // How many strikes it rests on.
+  uint32_t strikes;
+  // How many have bids and asks that rule it out.
+  uint32_t stale;
+} bsnn_forward;
 
 // A position in a European option on a share that pays no dividends, and how it is hedged.
 typedef struct bsnn_hedger {
@@ -658,6 +689,18 @@ bsnn_status bsnn_evaluate_ladder(const struct bsnn_engine *engine,
                                  double *values,
                                  uint32_t *methods,
                                  bsnn_status *statuses);
+
+// For each of `count` quotes on one underlying, the forward that the quotes of its expiry imply. Those with
+// no bid or with a crossed market, and a minority of stale ones, do not count. The markets' vol and heston are
+// not read, and a European's spot may be zero, for unknown. It allocates.
+bsnn_status bsnn_implied_forwards(const struct bsnn_engine *engine,
+                                  size_t count,
+                                  const struct bsnn_option *options,
+                                  const struct bsnn_market *markets,
+                                  const double *bids,
+                                  const double *asks,
+                                  struct bsnn_forward *forwards,
+                                  bsnn_status *statuses);
 
 // The band of positions inside which not to trade, and the position to hold now. Any spot is served;
 // for another input outside the policy's box, the status names it.

@@ -68,7 +68,7 @@ pub fn answer<'py>(
         return Ok(None);
     }
 
-    let call = Call { operation, wanted: &[], inputs: &inputs };
+    let call = Call { operation, wanted: &[], scenarios: Default::default(), inputs: &inputs };
     let width = call.width();
     let (mut one, mut many);
     let (bits, statuses) = if columns.is_empty() {

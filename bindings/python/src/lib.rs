@@ -10,7 +10,9 @@ mod words;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use bsnn::{Error, Family, Heston, Input, Model, Output, Unit, Utility};
+use bsnn::{
+    Error, Family, Heston, Input, Model, Output, PositionRisk, Scenarios, TwoSided, Unit, Utility,
+};
 use inputs::Inputs;
 use lists::Lists;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1, PyUntypedArray};
@@ -132,18 +134,21 @@ impl Engine {
     fn batch(
         &self,
         operation: Operation,
-        wanted: Vec<String>,
+        request: (Vec<String>, [Vec<f64>; 3]),
         columns: Columns<'_>,
         mut outputs: PyReadwriteArray1<'_, u64>,
         mut statuses: PyReadwriteArray1<'_, u32>,
     ) -> PyResult<()> {
+        let (wanted, [spot_moves, vol_moves, times]) = request;
         let (python, wanted) = (outputs.py(), outputs_named(&wanted)?);
         let sink = Sink {
             outputs: AtomicU64::from_mut_slice(outputs.as_slice_mut()?),
             statuses: AtomicU32::from_mut_slice(statuses.as_slice_mut()?),
         };
+        let scenarios = Scenarios { spot_moves: &spot_moves, vol_moves: &vol_moves, times: &times };
+        scenarios.count().map_err(|_| value_error(Scenarios::LIMITS))?;
         columns.with_inputs(operation, |inputs| {
-            self.0.answer(python, Call { operation, wanted: &wanted, inputs }, &sink)
+            self.0.answer(python, Call { operation, wanted: &wanted, scenarios, inputs }, &sink)
         })
     }
 
@@ -178,6 +183,51 @@ impl Engine {
                 .chain(last)
         });
         Ok(PyArray1::from_iter(python, numbers))
+    }
+
+    /// For each quote: the fields of its expiry's forward, and the status.
+    fn forwards<'py>(
+        &self,
+        python: Python<'py>,
+        columns: Columns<'_>,
+        bids: Vec<f64>,
+        asks: Vec<f64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let forwards = columns.with_inputs(Operation::ImpliedVol, |inputs| {
+            let quote = |(row, (bid, ask))| {
+                inputs.option(row, None).map(|(contract, market)| TwoSided {
+                    contract,
+                    market,
+                    bid,
+                    ask,
+                })
+            };
+            let chain: Vec<_> = bsnn::in_default_float_mode(|| {
+                bids.into_iter().zip(asks).enumerate().map(quote).collect()
+            });
+            Watch::over(python, &self.0.engine, |engine, _| engine.implied_forwards(&chain))
+        })?;
+        let numbers = |forward: Result<bsnn::Forward, Error>| match forward {
+            Ok(found) => {
+                let counts = [found.strikes, found.stale].map(f64::from);
+                [
+                    found.forward,
+                    found.rate,
+                    found.dividend_yield,
+                    found.rate_shift,
+                    found.yield_shift,
+                    found.forward_error,
+                    found.rate_error,
+                    counts[0],
+                    counts[1],
+                    0.0,
+                ]
+            }
+            Err(error) => {
+                std::array::from_fn(|k| if k < 9 { f64::NAN } else { f64::from(error as u32) })
+            }
+        };
+        Ok(PyArray1::from_iter(python, forwards.into_iter().flat_map(numbers)))
     }
 
     /// The parameters, their standard errors, the undetermined ones, whether it converged, the rms
@@ -239,6 +289,12 @@ fn encode<'py>(
     Ok(words::codes(input_named(input)?, words)?.into_pyarray(words.py()))
 }
 
+/// Whether a position's type means the share itself, and whether it means a future.
+#[pyfunction]
+fn linear_kind(word: &str) -> (bool, bool) {
+    (bsnn::Contract::names_a_share(word), bsnn::Contract::names_a_future(word))
+}
+
 /// See [`Lists::read`].
 #[pyfunction]
 fn read_lists(input: &str, value: &Bound<'_, PyAny>) -> PyResult<Option<Lists>> {
@@ -257,6 +313,7 @@ fn _bsnn(module: &Bound<'_, PyModule>) -> PyResult<()> {
         "KINDS",
         Input::ALL.iter().map(|input| (input.name(), kind(input))).collect::<HashMap<_, _>>(),
     )?;
+    module.add("RISK_FIGURES", PositionRisk::FIGURES)?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("MAX_FILE_BYTES", bsnn::model::MAX_FILE_BYTES)?;
     module.add_class::<Engine>()?;
@@ -264,6 +321,7 @@ fn _bsnn(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Lists>()?;
     module.add_function(wrap_pyfunction!(shipped_model, module)?)?;
     module.add_function(wrap_pyfunction!(status_text, module)?)?;
+    module.add_function(wrap_pyfunction!(linear_kind, module)?)?;
     module.add_function(wrap_pyfunction!(read_lists, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)
 }

@@ -1,6 +1,6 @@
 //! Each of the engine's calls as a function from a row of numbers to a row of numbers.
 
-use bsnn::{Engine, Error, Input, Output};
+use bsnn::{Engine, Error, Input, Market, Output, Position, PositionRisk, Scenarios};
 use pyo3::prelude::*;
 
 use crate::inputs::{HESTON, Inputs};
@@ -17,6 +17,7 @@ pub enum Operation {
     ImpliedVol,
     Allocate,
     Hedge,
+    Risk,
 }
 
 impl Operation {
@@ -27,7 +28,7 @@ impl Operation {
         const CARRY: &[Input] =
             &[Rate, DividendYield, Dividends, Future, ProportionalDividends, RateCurve, YieldCurve];
         match self {
-            Self::Price | Self::Greeks | Self::Evaluate => {
+            Self::Price | Self::Greeks | Self::Evaluate | Self::Risk => {
                 [&[OPTION], &[&[Vol, VolCurve], CARRY, &HESTON]]
             }
             Self::Sensitivities => [&[OPTION, &HESTON], &[CARRY]],
@@ -50,6 +51,8 @@ pub struct Call<'a> {
     pub operation: Operation,
     /// What [`Operation::Evaluate`] is to give.
     pub wanted: &'a [Output],
+    /// The ladder of [`Operation::Risk`].
+    pub scenarios: Scenarios<'a>,
     pub inputs: &'a Inputs<'a>,
 }
 
@@ -63,6 +66,9 @@ impl Call<'_> {
             Operation::Sensitivities => HESTON.len(),
             Operation::Allocate => 2,
             Operation::Hedge => 3,
+            Operation::Risk => {
+                PositionRisk::FIGURES.len() + 2 + self.scenarios.count().unwrap_or(0)
+            }
         }
     }
 
@@ -142,6 +148,29 @@ impl Call<'_> {
                 book.zip(rows.map(|row| inputs.get(Input::Price, row))),
                 emitting!(|vol: f64| [vol]),
             ),
+            Operation::Risk => {
+                let mut emit = emitting!(|risk: PositionRisk| [
+                    &risk.figures[..],
+                    &[f64::from(risk.action as u8), risk.at_stake],
+                    &risk.profits
+                ]
+                .concat());
+                for (place, (option, row)) in book.zip(rows).enumerate() {
+                    let risk = option.and_then(|(contract, market)| {
+                        let market =
+                            Market { future: inputs.get(Input::Future, row) == 1.0, ..market };
+                        engine.risk(
+                            &Position {
+                                contract,
+                                market,
+                                shares: inputs.get(Input::Quantity, row),
+                            },
+                            &self.scenarios,
+                        )
+                    });
+                    emit(place, risk);
+                }
+            }
             Operation::Allocate => engine.allocate_each(
                 rows.map(|row| inputs.investor(row)),
                 emitting!(|result: bsnn::Allocation| [result.fraction, result.amount]),

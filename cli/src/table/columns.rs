@@ -103,7 +103,7 @@ impl Column {
             meaning,
             filled: true,
             optional: false,
- is_read: true,
+            is_read: true,
             unless: None,
             suspects: &[],
             aliases: &[],
@@ -197,7 +197,9 @@ impl Column {
         };
         // One letter from a short name is another word, such as "size" for "side", and no reason to stop.
         let typos = if self.optional && name.len() <= 4 { 0 } else { name.len() / 4 };
-        self.is_read && (strsim::damerau_levenshtein(&name, &letters) <= typos || self.suspects.iter().any(suspect))
+        self.is_read
+            && (strsim::damerau_levenshtein(&name, &letters) <= typos
+                || self.suspects.iter().any(suspect))
     }
 }
 

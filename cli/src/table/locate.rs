@@ -68,8 +68,8 @@ impl<'a> Headers<'a> {
 
     /// The places that may be the command's column of this name.
     pub fn candidates(&self, name: &str) -> Vec<usize> {
-        let Some(column) =
-            self.columns.iter().find(|column| column.name == name && column.is_read) else {
+        let Some(column) = self.columns.iter().find(|column| column.name == name && column.is_read)
+        else {
             return Vec::new();
         };
         let wanted = self.options.header_of(column);

@@ -156,7 +156,9 @@ impl Options {
 
     /// Whether a column has values from elsewhere than the file's rows.
     pub fn gives(&self, column: &Column) -> bool {
-        !column.is_read || self.filler(column).is_some() || self.joined.contains(&column.name)
+        !column.is_read
+            || self.filler(column).is_some()
+            || self.joined.contains(&column.name)
             || column.name == "as_of" && self.flags.as_of.is_some()
     }
 

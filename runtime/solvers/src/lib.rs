@@ -20,6 +20,7 @@ use bsnn_core::option::{Black, Greeks, Vanilla};
 use bsnn_core::{Error, Output, Task, Values};
 pub use claim::Claim;
 pub use deterministic::price as certain_price;
+pub use heston::rough as rough_heston;
 pub use lattice::{MAX_DEVIATION as MAX_LATTICE_DEVIATION, boundary_today};
 pub use linear::solve as solve_linear;
 pub use schedule::{Curve, Curves, ExDate};

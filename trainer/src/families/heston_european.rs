@@ -11,8 +11,11 @@ use super::Recipe;
 use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed, variance_after};
 use crate::certify;
 use crate::graph::{Depth, Graph};
-use crate::optimiser::{Equation, Levenberg};
+use crate::optimiser::{Equation, Levenberg, Settling};
 use crate::random::{Random, cube_point, normal};
+
+/// The weighted residual past which the loss grows only linearly.
+const OUTLIER: f64 = 1.5e-4;
 
 pub static FAMILY: Recipe = Recipe {
     check: |_| Ok(()),
@@ -20,7 +23,7 @@ pub static FAMILY: Recipe = Recipe {
         Box::new(Levenberg::<f64>::new(
             equations(*config.problem.domain(), config.layout().depth()),
             config.schedule(1.0),
-            SETTLING,
+            Settling { draws: 40.0, ..SETTLING },
         ))
     },
     judge: certify::heston::JUDGE,
@@ -62,7 +65,13 @@ fn draw_scaled(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
     // The box's faces should not be the edge of training.
     option.vol_of_vol = (option.vol_of_vol * 1.04).max(1e-3);
     if rng.random_bool(0.55) {
-        let elapsed = 0.999 * option.terms.expiry * rng.random::<f64>().powf(1.3);
+        // Fast mean reversion does its work early on, and half the points go there.
+        let span = if rng.random() {
+            0.999
+        } else {
+            0.999 / (1.0 + option.mean_reversion * option.terms.expiry / 3.0)
+        };
+        let elapsed = span * option.terms.expiry * rng.random::<f64>().powf(1.3);
         let reached = variance_after(&option, option.mean_reversion, elapsed, rng);
         option.terms.expiry -= elapsed;
         // A variance that is gone for good leaves nothing to learn.
@@ -95,14 +104,12 @@ fn smile_residual<T: Real>(option: &HestonOption<T>, x: T, network: &impl Differ
     // Far strikes count for less, but far more than their vega would give them.
     let distance = square(d2) * 0.5 + 1.0;
     let decay = option.mean_reversion * option.terms.expiry;
-    let weight = total * 2.0
-        / ((total + variance)
-            * deviation
-            * (decay * (1.0 / 3.0) + 1.0)
-            * distance
-            * distance.sqrt());
+    // Mean reversion and a high variance sweep a residual away. A collapsed variance has little at stake.
+    let pace = (decay * (1.0 / 3.0) + 1.0).sqrt() * (variance * 0.5 / total + decay * 0.1 + 0.5);
+    let collapse = (square(option.straying(total.sqrt()) * 0.15) + 1.0).sqrt();
+    let weight = (pace * collapse * deviation * distance * distance.sqrt()).recip();
     // Long lives and high variances count for more, as their vegas do.
     let stake = (total.sqrt() + 0.05) * (total.sqrt() * 1.5 + 1.0);
     let residual = smile.slope(2) - variance * bending * 0.5;
-    tamed(residual * weight * (stake / (agitation(option) * 0.15 + 1.0)).sqrt(), 1.0 / 1500.0)
+    tamed(residual * weight * (stake / (agitation(option) * 0.15 + 1.0)).sqrt(), OUTLIER)
 }

@@ -9,7 +9,17 @@ The functions here are those of an `Engine` with the shipped models.
 
 from ._bsnn import VERSION, shipped_model, status_text
 from ._engine import Engine
-from ._results import Allocation, Band, Calibration, Checked, Greeks, Heston, QueryError
+from ._results import (
+    Allocation,
+    Band,
+    Calibration,
+    Checked,
+    Forwards,
+    Greeks,
+    Heston,
+    QueryError,
+    Risk,
+)
 
 __version__ = VERSION
 __all__ = [
@@ -18,9 +28,11 @@ __all__ = [
     "Calibration",
     "Checked",
     "Engine",
+    "Forwards",
     "Greeks",
     "Heston",
     "QueryError",
+    "Risk",
     "allocate",
     "calibrate",
     "certificate",
@@ -29,9 +41,11 @@ __all__ = [
     "greeks",
     "hedge",
     "heston_sensitivities",
+    "implied_forwards",
     "implied_vol",
     "ladder",
     "price",
+    "risk",
     "shipped_model",
     "status_text",
 ]
@@ -44,6 +58,8 @@ ladder = _shipped.ladder
 heston_sensitivities = _shipped.heston_sensitivities
 implied_vol = _shipped.implied_vol
 exercise_boundary = _shipped.exercise_boundary
+implied_forwards = _shipped.implied_forwards
+risk = _shipped.risk
 allocate = _shipped.allocate
 hedge = _shipped.hedge
 calibrate = _shipped.calibrate

@@ -8,6 +8,7 @@ from ._columns import Columns
 
 VERSION: str
 MAX_FILE_BYTES: int
+RISK_FIGURES: list[str]
 KINDS: Mapping[str, str]
 
 class Operation:
@@ -19,6 +20,7 @@ class Operation:
     ImpliedVol: ClassVar[Operation]
     Allocate: ClassVar[Operation]
     Hedge: ClassVar[Operation]
+    Risk: ClassVar[Operation]
 
 class Lists:
     rows: int | None
@@ -33,12 +35,15 @@ class Engine:
     def batch(
         self,
         operation: Operation,
-        wanted: Sequence[str],
+        request: tuple[Sequence[str], Sequence[Sequence[float]]],
         columns: Columns,
         outputs: NDArray[np.uint64],
         statuses: NDArray[np.uint32],
     ) -> None: ...
     def ladder(self, wanted: Sequence[str], columns: Columns) -> NDArray[np.float64]: ...
+    def forwards(
+        self, columns: Columns, bids: list[float], asks: list[float]
+    ) -> NDArray[np.float64]: ...
     def calibrate(
         self, columns: Columns, start: Sequence[float] | None
     ) -> tuple[
@@ -48,4 +53,5 @@ class Engine:
 def shipped_model(family: str) -> bytes: ...
 def status_text(status: int) -> str: ...
 def encode(input: str, words: NDArray[Any]) -> NDArray[np.float64]: ...
+def linear_kind(word: str) -> tuple[bool, bool]: ...
 def read_lists(input: str, value: object) -> Lists | None: ...

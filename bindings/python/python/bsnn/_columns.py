@@ -14,7 +14,7 @@ from ._results import QueryError
 class Columns:
     """The inputs among some keywords, broadcast. One that has a single value is not copied out."""
 
-    def __init__(self, keywords: Mapping[str, Any]) -> None:
+    def __init__(self, keywords: Mapping[str, Any], shape: tuple[int, ...] = ()) -> None:
         if keywords.get("errors", "raise") not in ("raise", "nan"):
             raise ValueError("errors must be 'raise' or 'nan'")
         if keywords.get("rate") is None and keywords.get("rate_curve") is None:
@@ -32,7 +32,7 @@ class Columns:
                 if lists.rows is not None:
                     arrays[name] = np.arange(lists.rows, dtype=np.float64)
         try:
-            self.shape = np.broadcast(*arrays.values()).shape
+            self.shape = np.broadcast(np.empty(shape, bool), *arrays.values()).shape
         except ValueError:
             shapes = ", ".join(
                 f"{name} {array.shape}" for name, array in arrays.items() if array.shape

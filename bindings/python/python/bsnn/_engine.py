@@ -9,10 +9,21 @@ from typing import Any, Literal, TypeAlias, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _bsnn
+from . import _bsnn, _risk, _values
 from ._bsnn import Operation
 from ._columns import Columns
-from ._results import Allocation, Band, Calibration, Checked, Greeks, Heston, Values, method_names
+from ._results import (
+    Allocation,
+    Band,
+    Calibration,
+    Checked,
+    Forwards,
+    Greeks,
+    Heston,
+    Risk,
+    Values,
+    method_names,
+)
 
 Numbers: TypeAlias = ArrayLike
 Words: TypeAlias = ArrayLike
@@ -106,12 +117,19 @@ class Engine:
         return None if description is None else dict(json.loads(description))
 
     def _batch(
-        self, operation: Operation, keywords: dict[str, Any], width: int, wanted: Sequence[str] = ()
+        self,
+        operation: Operation,
+        keywords: dict[str, Any],
+        width: int,
+        wanted: Sequence[str] = (),
+        grid: Sequence[Sequence[float]] = ((), (), ()),
     ) -> list[Any]:
         """The `width` outputs, and then the statuses."""
         columns = Columns(keywords)
         outputs, statuses = np.empty((width, columns.count)), np.empty(columns.count, np.uint32)
-        self._native.batch(operation, wanted, columns, outputs.ravel().view(np.uint64), statuses)
+        self._native.batch(
+            operation, (wanted, grid), columns, outputs.ravel().view(np.uint64), statuses
+        )
         if keywords["errors"] == "raise":
             columns.raise_first(self._native, statuses)
         arrays: list[Any] = [*outputs, statuses]
@@ -362,6 +380,70 @@ class Engine:
         trained on Heston paths reads `variance` in place of `vol`.
         """
         return cast(Band, self._answer(Operation.Hedge, locals()))
+
+    def implied_forwards(
+        self,
+        *,
+        type: Words,
+        exercise: Words,
+        strike: Numbers,
+        expiry: Numbers,
+        bid: Numbers,
+        ask: Numbers,
+        spot: Numbers = 0.0,
+        rate: Numbers | None = None,
+        dividend_yield: Numbers = 0.0,
+        dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
+        future: Numbers = False,
+        errors: Errors = "raise",
+    ) -> Forwards:
+        """For each quote of one underlying's chain, the forward of its expiry.
+
+        Europeans also give their own rate, for which `rate` is only a first guess, and need no spot.
+        Quotes that have no bid or are crossed, and a minority of stale ones, do not count.
+        """
+        keywords = dict(locals())
+        sides = np.broadcast_arrays(_values.numbers("bid", bid), _values.numbers("ask", ask))
+        columns = Columns(keywords, sides[0].shape)
+        bids, asks = (np.broadcast_to(side, columns.shape).ravel().tolist() for side in sides)
+        table = self._native.forwards(columns, bids, asks).reshape(
+            columns.count, len(Forwards._fields)
+        )
+        *values, status = table.T.reshape(len(Forwards._fields), *columns.shape)
+        if errors == "raise":
+            columns.raise_first(self._native, status)
+        return Forwards._make([*values, status.astype(np.uint32)])
+
+    def risk(
+        self,
+        positions: Any,
+        *,
+        market: Any = None,
+        chain: Any = None,
+        spot_moves: Iterable[float] = tuple(step / 50 for step in range(-10, 11)),
+        vol_moves: Iterable[float] = (-0.1, -0.05, 0.0, 0.05, 0.1),
+        days_ahead: Iterable[float] = (0.0,),
+        errors: Errors = "raise",
+    ) -> Risk:
+        """A book's value and Greeks in money, its ladder, and what may be exercised. It needs pandas.
+
+        `positions` is a frame with `quantity`, and the columns of `Engine.price` with `vol` or
+        `price`; optionally `underlying` and `multiplier`. A `type` may be "stock" or "future".
+        `market` has a row for each `underlying`, and fills what the positions leave out. `chain`
+        has `type`, `strike`, `expiry`, and `price` or `bid` and `ask`, for options with no vol
+        or price of their own. With `errors="nan"` a bad position is left out, and counted.
+        """
+        grid = [[float(step) for step in steps] for steps in (spot_moves, vol_moves, days_ahead)]
+
+        def assess(keywords: dict[str, Any], width: int) -> list[Any]:
+            years = [days / 365 for days in grid[2]]
+            return self._batch(Operation.Risk, keywords, width, grid=[*grid[:2], years])
+
+        return _risk.of_book(self.implied_vol, assess, (positions, market, chain), grid, errors)
 
     def calibrate(
         self,

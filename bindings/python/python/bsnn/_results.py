@@ -79,6 +79,35 @@ class Band(NamedTuple):
     status: Status = 0
 
 
+class Forwards(NamedTuple):
+    """For each quote, what the quotes of its expiry imply.
+
+    Add the shifts to `rate` and `dividend_yield` to price on that forward. For a future or an
+    unknown spot the yield is NaN: price with `spot=forward, future=True`.
+    """
+
+    forward: Values
+    rate: Values
+    dividend_yield: Values
+    rate_shift: Values
+    yield_shift: Values
+    forward_error: Values
+    rate_error: Values
+    strikes: Values
+    stale: Values
+    status: Status
+
+
+class Risk(NamedTuple):
+    """A book's risk, as pandas frames with the columns of `bsnn risk`'s tables."""
+
+    underlyings: Any
+    expiries: Any
+    ladder: Any
+    exercise: Any
+    positions: Any
+
+
 class Calibration(NamedTuple):
     """A fit. Check `converged` and `undetermined`, the names of parameters that the quotes leave open."""
 

@@ -39,7 +39,7 @@ def _unmasked(name: str, value: Any) -> tuple[NDArray[Any], Any]:
 def numbers(name: str, value: Any) -> NDArray[np.float64]:
     """Numbers, with NaN for blanks. A flag may also be true or false."""
     array, mask = _unmasked(name, value)
-    flags = (bool, np.bool_) if _bsnn.KINDS[name] == "flag" else ()
+    flags = (bool, np.bool_) if _bsnn.KINDS.get(name) == "flag" else ()
     kinds = set(map(type, array.flat)) if array.dtype.kind == "O" else {array.dtype.type}
     for kind in kinds:
         if not (_is_number(kind) or _is_blank(kind) or kind in flags):

@@ -86,9 +86,7 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         .map(|name| matches.get_one::<Vec<f64>>(name).map_or(&[][..], Vec::as_slice));
     let times: Vec<_> = days.iter().map(|days| days / 365.0).collect();
     let scenarios = Scenarios { spot_moves, vol_moves, times: &times };
-    let count = scenarios.count().map_err(|_| {
-        anyhow!("a ladder has at most {MAX_SCENARIOS} scenarios, with no fall of the spot beyond 100% and no days in the past")
-    })?;
+    let count = scenarios.count().map_err(|_| anyhow!(Scenarios::LIMITS))?;
     let (mut table, marks) =
         (Table::open(matches, &positions::all_columns())?, Marks::open(matches)?);
     let rows = table.load(MAX_POSITIONS)?;

@@ -1,5 +1,6 @@
 //! Americans and cash dividends under Heston, on two grids whose leading errors cancel.
 
+use bsnn_core::number::Instructions;
 use bsnn_core::option::{Greeks, Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 
@@ -36,7 +37,29 @@ const BUMP: f64 = 4e-4;
 
 /// The option at each of `spots`, which take the place of its own.
 pub fn strip(
-    Effort { instructions, refinement, .. }: Effort,
+    effort: Effort,
+    claim: &Claim<'_>,
+    heston: &Heston,
+    spots: &[f64],
+    task: Task,
+) -> Result<Vec<Values>, Error> {
+    solve(effort.instructions, Some(effort.refinement), claim, heston, spots, task)
+}
+
+/// Its prices from grids half as fine, with no more nodes for hard markets.
+pub fn rough(
+    effort: Effort,
+    claim: &Claim<'_>,
+    heston: &Heston,
+    spots: &[f64],
+) -> Result<Vec<f64>, Error> {
+    let solved = solve(effort.instructions, None, claim, heston, spots, Task::Value)?;
+    Ok(solved.iter().map(|values| values[Output::Price]).collect())
+}
+
+fn solve(
+    instructions: Instructions,
+    refinement: Option<usize>,
     claim: &Claim<'_>,
     heston: &Heston,
     spots: &[f64],
@@ -68,9 +91,9 @@ pub fn strip(
         > ABRUPT * heston.variance
         || straying > WILD * (1.0 - heston.correlation.powi(2)).sqrt();
     let rough = straying > WILD || drop > DROPS.0 || claim.american && abrupt;
-    let refinement = refinement.max(if rough { 2 } else { 1 });
+    let refinement = refinement.map(|times| times.max(if rough { 2 } else { 1 }));
     let (cells, carried) = (
-        CELLS * refinement,
+        refinement.map_or(CELLS / 2, |times| CELLS * times),
         roll::growth(claim, expiry) * claim.ex_dates.iter().map(|date| date.kept).product::<f64>(),
     );
     let crowded = claim.ex_dates.len() > MANY_DIVIDENDS;
@@ -99,7 +122,12 @@ pub fn strip(
     let payoff = claim.at(low).option.exercise_value();
     let is_close =
         is_within(NEAR_BOUNDARY[0], coarse[0]) || coarse[0][0] < payoff + 1e-3 * deviation * low;
-    let focus = (claim.american && !crowded && low == high && payoff > 0.0 && is_close)
+    let focus = (refinement.is_some()
+        && claim.american
+        && !crowded
+        && low == high
+        && payoff > 0.0
+        && is_close)
         .then_some(carried * low);
     if focus.is_some() {
         coarse_grid = grid(focus, cells);
@@ -115,7 +143,7 @@ pub fn strip(
         Task::Sensitivities => &[7, 8, 9, 10],
     };
     let near = focus.is_some() && is_within(NEAR_BOUNDARY[1], fine[0]);
-    let finest = (near && refinement == 1 && !bumped.is_empty()).then(|| {
+    let finest = (near && refinement == Some(1) && !bumped.is_empty()).then(|| {
         let grid = grid(focus, 4 * cells);
         (roll.back(&grid, &option, 4), grid)
     });

@@ -21,7 +21,7 @@ use bsnn_core::number::{Complex, Instructions, Lanes, Real, dispatch};
 use bsnn_core::option::{Greeks, Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 
-/// A panel is split until halving it changes the price by less than this share of max(spot, strike).
+/// A panel is split until halving it changes the price by less than this share of min(spot, strike).
 const TOLERANCE: f64 = 1e-10;
 const MAX_PANELS: usize = 4_000;
 const ANGLE: f64 = PI / 12.0;
@@ -71,6 +71,8 @@ struct Integrand {
     log_moneyness: f64,
     direction: Complex<f64>,
     task: Task,
+    /// [`TOLERANCE`] in the integrands' unit, as far as their rounding allows.
+    tolerance: f64,
 }
 
 impl Integrand {
@@ -143,7 +145,7 @@ impl Integrand {
             let candidates = std::array::from_fn(|k| next * 3f64.powi(k as i32));
             for (end, size) in candidates.into_iter().zip(self.at_each(candidates)[9]) {
                 ends.push(end);
-                let matters = size * end * (1.0 + end * end * deviation) > 10.0 * TOLERANCE;
+                let matters = size * end * (1.0 + end * end * deviation) > 10.0 * self.tolerance;
                 if !matters {
                     return ends;
                 }
@@ -172,6 +174,8 @@ pub fn european(
     } else {
         0.0
     };
+    let shortfall = (-0.5 * log_moneyness.abs()).exp();
+    let tolerance = TOLERANCE * shortfall * shortfall.max(1e-2);
     let integrand = Integrand {
         instructions,
         heston,
@@ -180,12 +184,13 @@ pub fn european(
         log_moneyness,
         direction: Complex { re: angle.cos(), im: angle.sin() },
         task,
+        tolerance,
     };
 
     let panels = integrand.panel_ends().windows(2).map(|pair| ((), pair[0], pair[1])).collect();
     let is_rough = |[a, b]: &[Integrals; 2], whole: &Integrals| {
-        (a[0] + b[0] - whole[0]).abs() > TOLERANCE
-            || (a[2] + b[2] - whole[2]).abs() * total_variance.sqrt() > 1e4 * TOLERANCE
+        (a[0] + b[0] - whole[0]).abs() > tolerance
+            || (a[2] + b[2] - whole[2]).abs() * total_variance.sqrt() > 1e4 * tolerance
     };
     let parts = refine(panels, MAX_PANELS, |((), from, to)| integrand.over(from, to), is_rough);
     ensure(parts.len() < MAX_PANELS, Error::BeyondHestonLimits)?;

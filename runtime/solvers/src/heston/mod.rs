@@ -6,7 +6,7 @@ mod fourier;
 mod grid;
 mod roll;
 
-pub use finite_differences::strip;
+pub use finite_differences::{rough, strip};
 
 use bsnn_core::option::{Heston, HestonOption};
 use bsnn_core::{Error, Output, Task, Values};

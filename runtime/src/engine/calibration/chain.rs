@@ -8,10 +8,10 @@ use bsnn_solvers::{self as solvers, Claim};
 
 use super::{Observed, QuoteFit, Quoted};
 use crate::engine::Engine;
-use crate::engine::answer::{Answer, GREEKS, Method, PRICE, SENSITIVITIES};
+use crate::engine::answer::{Answer, GREEKS, PRICE, SENSITIVITIES};
 use crate::engine::gate::Route;
 use crate::engine::pricing::collected;
-use crate::engine::query::{Dynamics, Market, Query};
+use crate::engine::query::{Contract, Dynamics, Exercise, Market, OptionType, Query};
 
 /// The least time value that every method resolves, as a share of max(spot, strike). Below it a model's
 /// implied vol would be noise, so it is held at this level, which keeps the cost continuous.
@@ -28,7 +28,19 @@ pub(super) struct Target<'a> {
     floor: f64,
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    fn under<'b>(&self, heston: &'b Heston) -> Query<'b>
+    where
+        'a: 'b,
+    {
+        Query { dynamics: Dynamics::Heston(heston), ..self.query }
+    }
+
+    /// Whether only its forward matters, so that it never needs the grid.
+    pub fn is_european(&self) -> bool {
+        self.query.route().as_claim(|claim| claim.as_flat_european().is_some())
+    }
+
     pub fn weight(&self) -> f64 {
         self.observed.weight
     }
@@ -55,91 +67,150 @@ impl Engine {
         Ok(Target { observed: *observed, query, price, vol, floor })
     }
 
-    /// Each quote's fit, and the derivatives of its model vol against the parameters.
+    /// Each quote's fit, given the model's prices.
     pub(super) fn compare(
         &self,
         targets: &[Target<'_>],
-        heston: &Heston,
-    ) -> Vec<Result<(QuoteFit, [f64; 5]), Error>> {
-        let (count, priced) = (targets.len(), self.price_chain(targets, heston));
-        let quotes = targets.iter().zip(&priced).map(|(target, priced)| {
+        prices: &[Result<f64, Error>],
+    ) -> Vec<Result<QuoteFit, Error>> {
+        let quotes = targets.iter().zip(prices).map(|(target, price)| {
             let Observed { contract, market, .. } = target.observed;
-            (
-                priced.map(|_| (contract, market)),
-                priced.map_or(0.0, |([price, ..], _)| price.max(target.floor)),
-            )
+            (price.map(|_| (contract, market)), price.map_or(0.0, |price| price.max(target.floor)))
         });
-        let vols =
-            collected(count, |vols| self.implied_vol_each(quotes, |row, vol| vols[row] = vol));
-        let at_model_vols =
-            targets.iter().zip(&vols).map(|(target, vol)| Ok(target.query.at_vol((*vol)?)));
-        let greeks = collected(count, |all| {
-            self.answer_each(GREEKS, at_model_vols, |row, answer| all[row] = answer)
+        let vols = collected(targets.len(), |vols| {
+            self.implied_vol_each(quotes, |row, vol| vols[row] = vol)
         });
         let fit = |(row, target): (usize, &Target<'_>)| {
-            let ([model_price, against @ ..], _) = priced[row]?;
-            let fit = |model_vol| QuoteFit {
+            let model_price = prices[row]?;
+            // Neither the model's price nor the market's can be told from that at zero vol.
+            let is_unresolved = model_price <= target.floor && target.floor == target.price;
+            let model_vol = if is_unresolved { target.vol } else { vols[row]? };
+            Ok(QuoteFit {
                 market_price: target.price,
                 market_vol: target.vol,
                 model_price,
                 model_vol,
-            };
-            // Neither the model's price nor the market's can be told from that at zero vol.
-            if model_price <= target.floor && target.floor == target.price {
-                return Ok((fit(target.vol), [0.0; 5]));
-            }
-            let ([_, _, _, vega, ..], _) = greeks[row]?;
-            let moves = model_price > target.floor && vega > 0.0;
-            Ok((fit(vols[row]?), against.map(|slope| if moves { slope / vega } else { 0.0 })))
+            })
         };
         targets.iter().enumerate().map(fit).collect()
     }
 
-    /// Each price with its sensitivities. Americans that need the grid and differ only in spot and strike
-    /// share one solve.
-    fn price_chain<'a>(&self, targets: &[Target<'a>], heston: &'a Heston) -> Vec<Answer<6>> {
-        let query = |row: usize| Query { dynamics: Dynamics::Heston(heston), ..targets[row].query };
-        let (queries, formulas) =
-            ((0..targets.len()).map(|row| Ok(query(row))), self.without_solvers());
-        let mut results = collected(targets.len(), |all| {
-            formulas.answer_each(SENSITIVITIES, queries, |row, answer| all[row] = answer)
+    /// Each quote's error in vol, and its derivatives against the parameters.
+    pub(super) fn linearise(
+        &self,
+        targets: &[Target<'_>],
+        heston: &Heston,
+    ) -> Result<Vec<(f64, [f64; 5])>, Error> {
+        let (count, queries) =
+            (targets.len(), targets.iter().map(|target| Ok(target.under(heston))));
+        let priced = collected(count, |all| {
+            self.answer_each(SENSITIVITIES, queries, |row, answer| all[row] = answer)
         });
-        let mut strips: BTreeMap<[u64; 4], Vec<_>> = BTreeMap::new();
-        for (row, result) in results
+        let fits = self.compare(
+            targets,
+            &priced.iter().map(|answer| answer.map(|([price, ..], _)| price)).collect::<Vec<_>>(),
+        );
+        let at_model_vols = targets
+            .iter()
+            .zip(&fits)
+            .map(|(target, fit)| Ok(target.query.at_vol((*fit)?.model_vol)));
+        let greeks = collected(count, |all| {
+            self.answer_each(GREEKS, at_model_vols, |row, answer| all[row] = answer)
+        });
+        let line = |(row, target): (usize, &Target<'_>)| {
+            let (fit, ([_, against @ ..], _), ([_, _, _, vega, ..], _)) =
+                (fits[row]?, priced[row]?, greeks[row]?);
+            let moves = fit.model_price > target.floor && vega > 0.0;
+            Ok((
+                fit.model_vol - fit.market_vol,
+                against.map(|slope| if moves { slope / vega } else { 0.0 }),
+            ))
+        };
+        targets.iter().enumerate().map(line).collect()
+    }
+
+    /// Each price, and whether any took the grid, which is a coarse one if `roughly`. Americans that differ only
+    /// in spot and strike share one solve.
+    pub(super) fn price_chain(
+        &self,
+        targets: &[Target<'_>],
+        heston: &Heston,
+        roughly: bool,
+    ) -> (Vec<Result<f64, Error>>, bool) {
+        let (queries, formulas) =
+            (targets.iter().map(|target| Ok(target.under(heston))), self.without_solvers());
+        let price = |answer: Answer<1>| answer.map(|([price], _)| price);
+        let mut prices = collected(targets.len(), |all| {
+            formulas.answer_each(PRICE, queries, |row, answer| all[row] = price(answer))
+        });
+        let solve = |claim: &Claim<'_>, spots: &[f64]| -> Result<Vec<f64>, Error> {
+            let effort = self.may_solve()?;
+            match roughly {
+                true => solvers::rough_heston(effort, claim, heston, spots),
+                false => Ok(solvers::strip(effort, claim, spots, Task::Value)?
+                    .iter()
+                    .map(|values| values[Output::Price])
+                    .collect()),
+            }
+        };
+        let (mut strips, mut took_grid) = (BTreeMap::<[u64; 4], Vec<_>>::new(), false);
+        for (row, result) in prices
             .iter_mut()
             .enumerate()
             .filter(|(_, result)| **result == Err(Error::SolverForbidden))
         {
-            let route = query(row).route();
+            let query = targets[row].under(heston);
+            let (route, is_european) = (query.route(), targets[row].is_european());
+            took_grid |= !is_european;
             match route.as_claim(|claim| route.flat().folded(claim)) {
-                Some(flat) if flat.may_exercise_early() => {
+                Some(flat) if !is_european => {
                     let Vanilla { sign, expiry, rate, dividend_yield, .. } = flat.option;
                     strips
                         .entry([sign, expiry, rate, dividend_yield].map(f64::to_bits))
                         .or_default()
                         .push((row, flat));
                 }
-                _ => *result = self.answer(SENSITIVITIES, &query(row)),
+                None if roughly => {
+                    *result = route.as_claim(|claim| Ok(solve(claim, &[claim.option.spot])?[0]))
+                }
+                _ => *result = price(self.answer(PRICE, &query)),
             }
         }
         for strip in strips.into_values() {
             let spots: Vec<_> =
                 strip.iter().map(|(_, flat)| flat.option.spot / flat.option.strike).collect();
             let solved = Route::Flat(strip[0].1).as_claim(|claim| {
-                let per_strike = Claim {
-                    option: Vanilla { spot: spots[0], strike: 1.0, ..claim.option },
-                    ..*claim
-                };
-                solvers::strip(self.may_solve()?, &per_strike, &spots, Task::Sensitivities)
+                solve(
+                    &Claim {
+                        option: Vanilla { spot: spots[0], strike: 1.0, ..claim.option },
+                        ..*claim
+                    },
+                    &spots,
+                )
             });
             for (index, (row, flat)) in strip.iter().enumerate() {
-                results[*row] = solved.as_ref().map_err(|error| *error).and_then(|solved| {
-                    let mut values = solved[index];
-                    Output::all().for_each(|output| values[output] *= flat.option.strike);
-                    SENSITIVITIES.pick(flat, values, Method::Solver)
-                });
+                prices[*row] = solved
+                    .as_ref()
+                    .map(|solved| solved[index] * flat.option.strike)
+                    .map_err(|error| *error);
             }
         }
-        results
+        (prices, took_grid)
+    }
+
+    /// The European out of the money that has a quote's strike, expiry and forward, quoted at this vol.
+    pub(super) fn stand_in(&self, target: &Target<'_>, vol: f64) -> Result<Target<'static>, Error> {
+        let Observed { contract, weight, .. } = target.observed;
+        let (spot, rate) =
+            target.query.route().as_claim(|claim| (claim.forward(), claim.option.rate));
+        // Dividends that may bankrupt the share can leave no forward.
+        let spot = spot.max(0.1 * target.query.carry.spot);
+        let option_type = if contract.strike < spot { OptionType::Put } else { OptionType::Call };
+        self.target(&Observed {
+            contract: Contract { option_type, exercise: Exercise::European, ..contract },
+            market: Market { spot, rate, future: true, ..Market::default() },
+            quoted: Quoted::Vol(vol),
+            weight,
+        })
     }
 }

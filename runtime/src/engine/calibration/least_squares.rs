@@ -44,8 +44,6 @@ impl Linearised {
 /// Where a search ended.
 pub(super) struct Fit {
     pub point: [f64; 5],
-    /// The sum of squared residuals.
-    pub cost: f64,
     /// The diagonal of (JᵀJ)⁻¹: each unknown's variance for unit noise.
     pub variances: [f64; 5],
     /// Which unknowns press against a bound.
@@ -84,7 +82,7 @@ pub(super) fn minimise(
         if converged || damping > 1e4 || evaluations == MAX_EVALUATIONS {
             let variances =
                 from_fn(|k| here.solve(from_fn(|i| f64::from(i == k)), 1e-14, [false; 5])[k].abs());
-            return Ok(Fit { point, cost: here.cost, variances, pinned, converged, evaluations });
+            return Ok(Fit { point, variances, pinned, converged, evaluations });
         }
         let step = here.solve(here.gradient, damping, pinned);
         let shrink =

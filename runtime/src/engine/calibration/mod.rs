@@ -1,8 +1,9 @@
 //! Fits Heston's parameters to a chain of quotes.
 //!
-//! It minimises what it reports: the weighted squares of the errors in implied vol. It first searches the
-//! networks' box, where a step takes microseconds, and goes on through the solvers only if the best fit
-//! there presses against a face.
+//! It minimises what it reports: the weighted squares of the errors in implied vol. The search only ever prices
+//! Europeans, where a step takes microseconds. For an American, or an option with cash dividends, a European
+//! stands in, whose vol is moved by the gap between the two in the model. Those gaps barely depend on the
+//! parameters, so a few rounds of measuring them and searching again are enough.
 
 mod chain;
 mod least_squares;
@@ -27,8 +28,12 @@ const LIMITS: [Range; 5] = [
     Range::new(1e-3, 10.0),
     Range::new(-0.999, 0.999),
 ];
-/// Which quotes the solvers take depends on the parameters, so the fit is repeated up to this often.
-const ROUNDS: usize = 3;
+/// The most searches, and the most if the gaps between them take the grid.
+const ROUNDS: [usize; 2] = [8, 3];
+/// The rounds end once the gaps move by less than this in vol, as a root mean square.
+const SETTLED_GAP: f64 = 2e-6;
+/// A long chain is first searched on about this many of its quotes.
+const SAMPLE: usize = 300;
 /// Quotes are taken to be no more precise than this, in implied vol.
 const LEAST_NOISE: f64 = 1e-4;
 /// A parameter is undetermined if its standard error is above this: a share of the parameter, or for
@@ -139,45 +144,88 @@ impl Engine {
     }
 
     fn fit(&self, targets: &[Target<'_>], start: Heston) -> Result<Calibration, Error> {
-        let american = targets.iter().any(|target| {
-            target.weight() > 0.0 && target.query.route().flat().may_exercise_early()
-        });
-        let network = self.surface(Formula::surface(american, true));
+        let network = self.surface(Formula::surface(false, true));
         let mut bounds = network.map_or(LIMITS, |model| first_bounds(model.problem().domain()));
         let mut heston =
             Heston::from_array(std::array::from_fn(|k| bounds[k].clamp(start.to_array()[k])));
-        let (mut quotes, mut evaluations, mut round) = (self.compare(targets, &heston), 1, 0);
-        let (fit, fitted) = loop {
-            self.carry_on()?;
-            let counted = targets
+        // For each quote, what the search fits, or why it cannot.
+        let mut stand_ins: Vec<_> =
+            targets
                 .iter()
-                .zip(&quotes)
-                .filter(|(target, quote)| target.weight() > 0.0 && quote.is_ok());
-            let fitted: Vec<_> = counted.map(|(target, _)| *target).collect();
-            ensure(!fitted.is_empty(), Error::NoQuotes)?;
-            let mut fit = self.search(&fitted, heston, &bounds)?;
-            if fit.pinned.contains(&true) && bounds != LIMITS && self.solver_use != SolverUse::Never
-            {
-                evaluations += fit.evaluations;
-                (fit, bounds) =
-                    (self.search(&fitted, from_search(fit.point, &bounds).0, &LIMITS)?, LIMITS);
+                .map(|target| {
+                    if target.is_european() {
+                        Ok(*target)
+                    } else {
+                        self.stand_in(target, target.vol)
+                    }
+                })
+                .collect();
+        let (mut evaluations, mut round, mut rounds) = (1, 0, ROUNDS[0]);
+        let (fit, fitted) = loop {
+            let counted: Vec<_> = (0..targets.len())
+                .filter(|&row| targets[row].weight() > 0.0 && stand_ins[row].is_ok())
+                .collect();
+            let fitted: Vec<_> = counted.iter().flat_map(|&row| stand_ins[row]).collect();
+            let mut search = |targets: &[Target<'_>]| {
+                let fit = self.search_widening(targets, heston, &mut bounds)?;
+                heston = from_search(fit.point, &bounds).0;
+                Ok::<_, Error>(fit)
+            };
+            if round == 0 && fitted.len() > 2 * SAMPLE {
+                // An odd stride takes both types where they alternate.
+                _ = search(
+                    &fitted
+                        .iter()
+                        .step_by((fitted.len() / SAMPLE) | 1)
+                        .copied()
+                        .collect::<Vec<_>>(),
+                );
             }
-            (heston, evaluations, round) =
-                (from_search(fit.point, &bounds).0, evaluations + fit.evaluations + 1, round + 1);
-            let before = std::mem::replace(&mut quotes, self.compare(targets, &heston));
-            if round == ROUNDS
-                || before.iter().zip(&quotes).all(|(before, now)| before.is_ok() == now.is_ok())
-            {
-                quotes =
-                    before.into_iter().zip(quotes).map(|(before, now)| before.and(now)).collect();
+            ensure(!fitted.is_empty(), Error::NoQuotes)?;
+            let fit = match search(&fitted) {
+                // Only where the search starts can a quote fail it.
+                Err(error) if error != Error::Interrupted => {
+                    let fits = self.compare(&fitted, &self.price_chain(&fitted, &heston, false).0);
+                    ensure(fits.iter().any(Result::is_err), error)?;
+                    counted
+                        .iter()
+                        .zip(fits)
+                        .for_each(|(&row, fit)| stand_ins[row] = fit.and(stand_ins[row]));
+                    continue;
+                }
+                fit => fit?,
+            };
+            (evaluations, round) = (evaluations + fit.evaluations, round + 1);
+            if round >= rounds {
+                break (fit, fitted);
+            }
+            let (moved, took_grid) = self.measure_gaps(targets, &mut stand_ins, &heston);
+            rounds = rounds.min(ROUNDS[usize::from(took_grid)]);
+            if moved < SETTLED_GAP {
                 break (fit, fitted);
             }
         };
+        let mut quotes = self.compare(targets, &self.price_chain(targets, &heston, false).0);
+        quotes
+            .iter_mut()
+            .zip(&stand_ins)
+            .for_each(|(quote, stand_in)| *quote = stand_in.and(*quote));
+        let [cost, weight] = targets.iter().zip(&quotes).fold(
+            [0.0; 2],
+            |[cost, weight], (target, quote)| match quote {
+                Ok(fit) => [
+                    cost + target.weight() * (fit.model_vol - fit.market_vol).powi(2),
+                    weight + target.weight(),
+                ],
+                Err(_) => [cost, weight],
+            },
+        );
+        ensure(weight > 0.0, Error::NoQuotes)?;
 
         let (total_weight, count) =
             (fitted.iter().map(Target::weight).sum::<f64>(), fitted.len() as f64);
         // The weights' own scale must not change the errors, so noise is per unit of mean weight.
-        let noise = (fit.cost / (count - 5.0).max(1.0))
+        let noise = (cost / (count - 5.0).max(1.0))
             .max(LEAST_NOISE * LEAST_NOISE * total_weight / count)
             .sqrt();
         let (errors, slopes) = (
@@ -189,10 +237,58 @@ impl Engine {
             standard_errors: Heston::from_array(std::array::from_fn(|k| errors[k] * slopes[k])),
             converged: fit.converged && (bounds == LIMITS || !fit.pinned.contains(&true)),
             undetermined: std::array::from_fn(|k| errors[k] > UNDETERMINED || fit.pinned[k]),
-            rms_vol_error: (fit.cost / total_weight).sqrt(),
+            rms_vol_error: (cost / weight).sqrt(),
             evaluations,
-            quotes: quotes.into_iter().map(|quote| quote.map(|(fit, _)| fit)).collect(),
+            quotes,
         })
+    }
+
+    /// Moves each stand-in's vol by the model's gap between it and its quote. Says how far they moved, and whether
+    /// that took the grid.
+    fn measure_gaps<'a>(
+        &self,
+        targets: &[Target<'a>],
+        stand_ins: &mut [Result<Target<'a>, Error>],
+        heston: &Heston,
+    ) -> (f64, bool) {
+        let is_open = |&row: &usize| {
+            targets[row].weight() > 0.0 && stand_ins[row].is_ok() && !targets[row].is_european()
+        };
+        let rows: Vec<_> = (0..targets.len()).filter(is_open).collect();
+        let (own, others): (Vec<_>, Vec<_>) =
+            rows.iter().filter_map(|&row| Some((targets[row], stand_ins[row].ok()?))).unzip();
+        let (prices, took_grid) = self.price_chain(&own, heston, true);
+        let (fits, other_fits) = (
+            self.compare(&own, &prices),
+            self.compare(&others, &self.price_chain(&others, heston, false).0),
+        );
+        let mut moved = 0.0;
+        for (place, &row) in rows.iter().enumerate() {
+            stand_ins[row] = fits[place].and_then(|fit| {
+                let vol = fit.market_vol + other_fits[place]?.model_vol - fit.model_vol;
+                self.stand_in(&targets[row], vol.clamp(0.5 * fit.market_vol, 2.0 * fit.market_vol))
+            });
+            moved +=
+                stand_ins[row].map_or(1.0, |stand_in| (stand_in.vol - others[place].vol).powi(2));
+        }
+        ((moved / rows.len().max(1) as f64).sqrt(), took_grid)
+    }
+
+    /// Searches within the bounds, and beyond them if the best fit there presses against one.
+    fn search_widening(
+        &self,
+        targets: &[Target<'_>],
+        start: Heston,
+        bounds: &mut [Range; 5],
+    ) -> Result<Fit, Error> {
+        let first = self.search(targets, start, bounds)?;
+        if !first.pinned.contains(&true) || *bounds == LIMITS || self.solver_use == SolverUse::Never
+        {
+            return Ok(first);
+        }
+        let wider = self.search(targets, from_search(first.point, bounds).0, &LIMITS)?;
+        *bounds = LIMITS;
+        Ok(Fit { evaluations: first.evaluations + wider.evaluations, ..wider })
     }
 
     fn search(
@@ -211,12 +307,10 @@ impl Engine {
             self.carry_on()?;
             let (heston, slopes) = from_search(point, bounds);
             let mut sums = Linearised::default();
-            for (target, quote) in targets.iter().zip(self.compare(targets, &heston)) {
-                let ((fit, against), scale) = (quote?, target.weight().sqrt());
-                sums.add(
-                    scale * (fit.model_vol - fit.market_vol),
-                    std::array::from_fn(|k| scale * against[k] * slopes[k]),
-                );
+            for (target, (error, against)) in targets.iter().zip(self.linearise(targets, &heston)?)
+            {
+                let scale = target.weight().sqrt();
+                sums.add(scale * error, std::array::from_fn(|k| scale * against[k] * slopes[k]));
             }
             Ok(sums)
         })

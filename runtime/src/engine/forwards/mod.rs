@@ -61,7 +61,7 @@ pub struct Forward {
     pub rate_error: f64,
     /// How many strikes it rests on.
     pub strikes: u32,
-    /// How many more were left out for disagreeing with those.
+    /// How many have bids and asks that rule it out.
     pub stale: u32,
 }
 
@@ -225,7 +225,7 @@ impl Engine {
                 forward_error,
                 rate_error: if is_european { line.errors[1] / fitted / expiry } else { f64::NAN },
                 strikes: line.used as u32,
-                stale: (count - line.used) as u32,
+                stale: (count - line.agreeing) as u32,
             })
         })
     }

@@ -24,7 +24,7 @@ pub struct Position<'a> {
 }
 
 /// A grid of moves in the market: each time ahead, with each move of the vol, with each move of the spot.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Scenarios<'a> {
     /// Shares of the spot: −0.1 is a fall of 10%.
     pub spot_moves: &'a [f64],
@@ -35,7 +35,10 @@ pub struct Scenarios<'a> {
 }
 
 impl Scenarios<'_> {
-    /// How many there are. Refuses more than [`MAX_SCENARIOS`], a fall of over 100% and a time in the past.
+    /// What [`Scenarios::count`] requires, in words.
+    pub const LIMITS: &'static str = "a ladder has at most 10000 scenarios, with no fall of the spot beyond 100% and no time in the past";
+
+    /// How many there are, if they are within the limits.
     pub fn count(&self) -> Result<usize, Error> {
         let lists = [
             (self.spot_moves, -1.0..=100.0),
