@@ -76,11 +76,10 @@ def main() -> None:
         "American, vol on the box's edge": black_scholes(5000, vol=1.5),
         "American, cash dividends": black_scholes(1000) | {"dividends": [(0.05, 1), (0.3, 1)]},
         "Heston European": heston(5000, "european"),
-        "Heston European, vol on the edge": heston(5000, "european", vol=0.7),
-        "Heston European, spot on the edge": heston(5000, "european", distance=4),
+        "Heston European, in the handover": heston(5000, "european", distance=14.5),
         "Heston American": heston(300, "american"),
         "Heston American, vol on the edge": heston(200, "american", vol=0.7),
-        "Heston American, spot on the edge": heston(200, "american", distance=4),
+        "Heston American, in the handover": heston(200, "american", distance=4.75),
     }
     print("| delta, gamma, vega |", " | ".join(f"{1e4 * bump:g} bp" for bump in BUMPS), "|")
     for name, book in books.items():

@@ -23,7 +23,7 @@ fn time(work: impl Fn()) -> f64 {
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("ns a row, fused and from the graph: one price, a batch, one set of Greeks, a batch");
-    for (family, set) in Family::ALL.into_iter().flat_map(|family| {
+    for (family, set) in Family::SHIPPED.into_iter().flat_map(|family| {
         bsnn::Instructions::available().into_iter().take(2).map(move |set| (family, set))
     }) {
         let Role::Surface { american, heston } = family.role() else { continue };

@@ -2,7 +2,9 @@
 #include <cstring>
 #include <utility>
 
-#include "timing.hpp"
+#include "books.hpp"
+#include "calibration.hpp"
+#include "sabr.hpp"
 
 namespace {
 
@@ -97,56 +99,12 @@ void race_heston_american(const bsnn_engine* engine, const Rows& drawn) {
   Heat("Its first rows on bsnn's grid", engine, judged, truth).single_calls_with_solver();
 }
 
-// 500 quotes that bsnn's solver makes from `truth`: ten expiries, and strikes within two deviations.
-void race_calibration(const bsnn_engine* engine, const bsnn_heston& truth) {
-  Rows chain;
-  for (const int days : {30, 60, 91, 122, 182, 273, 365, 547, 730, 1095}) {
-    for (int step = 0; step < 50; ++step) {
-      Row& row = chain.emplace_back();
-      const double expiry = days / 365.0, strike = 100 * std::exp((step / 49.0 * 3.5 - 2) * std::sqrt(total_variance(truth, expiry)));
-      row.option = {strike < 100 ? uint32_t{BSNN_PUT} : uint32_t{BSNN_CALL}, BSNN_EUROPEAN, strike, expiry, {}};
-      row.market.spot = 100, row.market.rate = 0.03, row.market.dividend_yield = 0.01;
-      row.heston = truth;
-    }
-  }
-  const Book book(chain);
-  bsnn_engine* solver = nullptr;
-  bsnn_engine_with_solver(engine, BSNN_SOLVER_ALWAYS, &solver);
-  const auto vols_under = [&](const bsnn_heston& heston) {
-    Prices prices(chain.size()), vols(chain.size());
-    auto markets = book.markets;
-    for (bsnn_market& market : markets) market.heston = &heston;
-    bsnn_price_batch(solver, chain.size(), book.options.data(), markets.data(), prices.data(), nullptr);
-    bsnn_implied_vol_batch(solver, chain.size(), book.options.data(), markets.data(), prices.data(), vols.data(), nullptr);
-    return vols;
-  };
-  const Prices vols = vols_under(truth);
-  const auto report = [&](const char* name, const std::function<bsnn_heston()>& calibrate) {
-    bsnn_heston fitted;
-    const double seconds = best_seconds([&] { fitted = calibrate(); });
-    double squares = 0;
-    const Prices refitted = vols_under(fitted);
-    for (size_t i = 0; i < vols.size(); ++i) squares += std::pow(refitted[i] - vols[i], 2);
-    std::printf("%-44s %9.2f ms %9.3f bp\n", name, 1e3 * seconds, 1e4 * std::sqrt(squares / vols.size()));
-  };
-  const bsnn_heston start{0.1, 1.5, 0.1, 0.5, -0.5};
-  std::printf("\nCalibration to 500 quotes from one start, and the rms error in implied vol as the solver prices the fit\n");
-  report("QuantLib, OptimalCV 32 nodes", quantlib::calibration(chain, vols, start));
-  report("bsnn_calibrate", [&] {
-    const bsnn_chain quotes{chain.size(), book.options.data(), book.markets.data(), vols.data(), nullptr, &start, BSNN_QUOTES_VOLS, {}};
-    bsnn_calibration result;
-    bsnn_calibrate(engine, &quotes, &result, nullptr, nullptr);
-    return result.heston;
-  });
-  bsnn_engine_free(solver);
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
   std::map<std::string, std::string> flags{{"--seed", std::to_string(std::random_device()())}, {"--only", ""}, {"--rows", ""}, {"--model", ""}};
   for (int i = 1; i < argc; i += 2) {
-    if (i + 1 == argc || !flags.count(argv[i])) throw std::runtime_error("usage: race [--only american|dividends|heston|heston-american|calibration] [--seed N] [--rows FILE] [--model FILE]");
+    if (i + 1 == argc || !flags.count(argv[i])) throw std::runtime_error("usage: race [--only american|dividends|heston|heston-american|calibration|books|sabr] [--seed N] [--rows FILE] [--model FILE]");
     flags[argv[i]] = argv[i + 1];
   }
   bsnn_engine* engine = nullptr;
@@ -161,7 +119,12 @@ int main(int argc, char** argv) try {
   if (wanted("dividends")) race_dividends(engine, Draw::many(100, [&] { return draw.with_dividends(); }));
   if (wanted("heston")) race_heston(engine, rows(5000, [&] { return draw.heston(BSNN_EUROPEAN); }));
   if (wanted("heston-american")) race_heston_american(engine, rows(2000, [&] { return draw.heston(BSNN_AMERICAN); }));
-  if (wanted("calibration")) race_calibration(engine, *draw.heston(BSNN_EUROPEAN).heston);
+  if (wanted("calibration")) race_calibration(engine, flags["--rows"].empty() ? made_chain(engine, *draw.heston(BSNN_EUROPEAN).heston) : read_rows(flags["--rows"]));
+  if (wanted("books")) time_books(engine, Draw::many(5000, [&] { return draw.american(); }));
+  if (wanted("sabr")) {
+    if (flags["--model"].empty() && bsnn_engine_with_model(engine, "models/sabr.onnx", &engine) != BSNN_OK) throw std::runtime_error(bsnn_load_error());
+    race_sabr(engine, std::stoul(flags["--seed"]));
+  }
 } catch (const std::exception& error) {
   std::fprintf(stderr, "error: %s\n", error.what());
   return 2;

@@ -5,14 +5,18 @@
 #include <ql/instruments/vanillaoption.hpp>
 #include <ql/math/optimization/levenbergmarquardt.hpp>
 #include <ql/models/equity/hestonmodelhelper.hpp>
+#include <ql/pricingengines/blackformula.hpp>
 #include <ql/pricingengines/vanilla/analytichestonengine.hpp>
 #include <ql/pricingengines/vanilla/exponentialfittinghestonengine.hpp>
 #include <ql/pricingengines/vanilla/fdblackscholesvanillaengine.hpp>
 #include <ql/pricingengines/vanilla/fdhestonvanillaengine.hpp>
+#include <ql/pricingengines/vanilla/fdsabrvanillaengine.hpp>
 #include <ql/pricingengines/vanilla/qdfpamericanengine.hpp>
 #include <ql/quotes/simplequote.hpp>
 #include <ql/termstructures/volatility/equityfx/blackconstantvol.hpp>
+#include <ql/termstructures/volatility/sabr.hpp>
 #include <ql/termstructures/yield/flatforward.hpp>
+#include <ql/termstructures/yield/zerocurve.hpp>
 #include <ql/time/calendars/nullcalendar.hpp>
 #include <ql/time/daycounters/actual365fixed.hpp>
 #include <ql/version.hpp>
@@ -95,15 +99,34 @@ Pricer heston_finite_differences(const Row& row, int steps, int spots, int varia
   return pricer<VanillaOption>(row, ext::make_shared<FdHestonVanillaEngine>(heston_model(row.market, *row.heston, pace(row)), steps, spots, variances));
 }
 
-std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start) {
+Pricer sabr(const Row& row, const bsnn_parameters& parameters, int steps, int forwards, int vols) {
+  const double *x = parameters.values, root = std::sqrt(pace(row));
+  return pricer<VanillaOption>(row, ext::make_shared<FdSabrVanillaEngine>(row.market.spot, x[0] * root, x[1], x[2] * root, x[3], flat(0), steps, forwards, vols));
+}
+
+Pricer hagan(const Row& row, const bsnn_parameters& parameters) {
+  return [option = row.option, forward = row.market.spot, parameters] {
+    const double *x = parameters.values, vol = unsafeSabrVolatility(option.strike, forward, option.expiry, x[0], x[1], x[2], x[3]);
+    return blackFormula(option.type == BSNN_CALL ? Option::Call : Option::Put, option.strike, forward, std::max(vol, 0.0) * std::sqrt(option.expiry));
+  };
+}
+
+std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start, bool in_vols) {
   const bsnn_market& market = chain.front().market;
-  const auto model = heston_model(market, start, 1);
+  std::map<Date, Rate> rates{{today(), market.rate}};
+  for (const Row& row : chain) rates[today() + std::lround(row.option.expiry * 365)] = row.market.rate;
+  std::vector<Date> dates;
+  std::vector<Rate> zeros;
+  for (const auto& [date, rate] : rates) dates.push_back(date), zeros.push_back(rate);
+  const Handle<YieldTermStructure> curve(ext::make_shared<ZeroCurve>(dates, zeros, Actual365Fixed()));
+  const auto model = ext::make_shared<HestonModel>(ext::make_shared<HestonProcess>(curve, flat(market.dividend_yield), quote(market.spot), start.variance, start.mean_reversion,
+                                                                                   start.long_variance, start.vol_of_vol, start.correlation));
   const auto engine = analytic(model, 32);
   std::vector<ext::shared_ptr<CalibrationHelper>> helpers;
   for (size_t i = 0; i < chain.size(); ++i) {
     const Period life(std::lround(chain[i].option.expiry * 365), Days);
-    const auto helper = ext::make_shared<HestonModelHelper>(life, NullCalendar(), market.spot, chain[i].option.strike, quote(vols[i]), flat(market.rate),
-                                                       flat(market.dividend_yield), BlackCalibrationHelper::PriceError);
+    const auto helper = ext::make_shared<HestonModelHelper>(life, NullCalendar(), market.spot, chain[i].option.strike, quote(vols[i]), curve,
+                                                       flat(market.dividend_yield), in_vols ? BlackCalibrationHelper::ImpliedVolError : BlackCalibrationHelper::PriceError);
     helper->setPricingEngine(engine);
     helpers.push_back(helper);
   }

@@ -23,7 +23,11 @@ Pricer heston(const Row& row, int nodes);
 Pricer heston_exponential_fitting(const Row& row);
 // FdHestonVanillaEngine.
 Pricer heston_finite_differences(const Row& row, int steps, int spots, int variances);
-// Levenberg-Marquardt, with that engine on 32 nodes, from `start` on European quotes with whole days to expiry and one market.
-std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start);
+// FdSabrVanillaEngine with this many steps, forwards and vols, for a row at no rate.
+Pricer sabr(const Row& row, const bsnn_parameters& parameters, int steps, int forwards, int vols);
+// Hagan's implied vol in Black's formula, likewise.
+Pricer hagan(const Row& row, const bsnn_parameters& parameters);
+// Levenberg-Marquardt, with the engine on 32 nodes, from `start` on European quotes with whole days to expiry and one spot.
+std::function<bsnn_heston()> calibration(const Rows& chain, const std::vector<double>& vols, bsnn_heston start, bool in_vols);
 
 }  // namespace quantlib

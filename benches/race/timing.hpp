@@ -43,6 +43,11 @@ class Heat {
     });
   }
 
+  // Any other way to fill in the prices.
+  void call(const std::string& name, const std::function<void(Prices&)>& fill) {
+    time(name, [&] { fill(prices_); });
+  }
+
   void batch_calls() {
     const size_t count = rows_.size();
     time("bsnn_price_batch", [&] { bsnn_price_batch(engine_, count, book_.options.data(), book_.markets.data(), prices_.data(), nullptr); });

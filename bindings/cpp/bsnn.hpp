@@ -6,6 +6,7 @@
 
 #include <bsnn.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <stdexcept>
@@ -27,6 +28,7 @@ using Dividend = bsnn_dividend;
 using Point = bsnn_point;
 using Allocation = bsnn_allocation;
 using Band = bsnn_band;
+using BookBand = bsnn_book_band;
 using Forward = bsnn_forward;
 using QuoteFit = bsnn_quote_fit;
 
@@ -84,6 +86,27 @@ struct Hedger : bsnn_hedger {
   explicit Hedger(Type kind) noexcept : bsnn_hedger{} { type = static_cast<std::uint32_t>(kind); }
 };
 
+struct Leg : bsnn_leg {
+  Leg(const Option& contract, double implied_vol, double held) noexcept : bsnn_leg{contract, implied_vol, held} {}
+  // Shares that are not part of the hedge.
+  static Leg shares(double held) noexcept { return {{Type::call, Exercise::european, 0, 0}, 0, held}; }
+};
+
+// Set the fields by name.
+struct Trading : bsnn_trading {
+  Trading() noexcept : bsnn_trading{} {}
+};
+
+// A model of your own, with values in the order of Engine::parameter_names.
+struct Parameters : bsnn_parameters {
+  Parameters(std::string_view name, const std::vector<double>& numbers) : bsnn_parameters{} {
+    if (name.size() >= sizeof model) throw Error(BSNN_ERROR_UNKNOWN_MODEL, bsnn_status_text(BSNN_ERROR_UNKNOWN_MODEL));
+    if (numbers.size() > BSNN_MAX_PARAMETERS) throw Error(BSNN_ERROR_INVALID_PARAMETERS, bsnn_status_text(BSNN_ERROR_INVALID_PARAMETERS));
+    name.copy(model, name.size());
+    std::copy(numbers.begin(), numbers.end(), values);
+  }
+};
+
 // A batch's results. Where a status is not BSNN_OK, the numbers are NaN.
 template <class Value>
 struct Batch {
@@ -107,8 +130,13 @@ struct Calibration : bsnn_calibration {
   Batch<QuoteFit> quotes;
 };
 
+struct OwnCalibration : bsnn_own_calibration {
+  Batch<QuoteFit> quotes;
+};
+
 static_assert(sizeof(Option) == sizeof(bsnn_option) && sizeof(Market) == sizeof(bsnn_market) && sizeof(Quote) == sizeof(bsnn_quote) &&
-              sizeof(Investor) == sizeof(bsnn_investor) && sizeof(Hedger) == sizeof(bsnn_hedger));
+              sizeof(Investor) == sizeof(bsnn_investor) && sizeof(Hedger) == sizeof(bsnn_hedger) && sizeof(Leg) == sizeof(bsnn_leg) &&
+              sizeof(Parameters) == sizeof(bsnn_parameters));
 
 // Copies share one engine, which never changes and is safe from any number of threads.
 class Engine {
@@ -134,9 +162,12 @@ class Engine {
   double exercise_boundary(const Option& option, const Market& market) const { return call<double>(bsnn_exercise_boundary, get(), &option, &market); }
   Heston heston_sensitivities(const Option& option, const Market& market) const { return call<Heston>(bsnn_heston_sensitivities, get(), &option, &market); }
   Allocation allocate(const Investor& investor) const {
-    return ask<Allocation>(investor.utility == BSNN_UTILITY_LOG ? "log_utility" : investor.utility == BSNN_UTILITY_POWER ? "power_utility" : "exponential_utility", bsnn_allocate, investor);
+    return ask<Allocation>(investor.utility == BSNN_UTILITY_LOG ? "log_utility" : investor.utility == BSNN_UTILITY_POWER ? "power_utility" : "exponential_utility", bsnn_allocate, &investor);
   }
-  Band hedge(const Hedger& hedger) const { return ask<Band>("hedging", bsnn_hedge, hedger); }
+  Band hedge(const Hedger& hedger) const { return ask<Band>("hedging", bsnn_hedge, &hedger); }
+  BookBand hedge_book(const std::vector<Leg>& book, const Market& market, const Trading& trading) const {
+    return ask<BookBand>("book_hedging", bsnn_hedge_book, book.size(), book.data(), &market, &trading);
+  }
   // One number for each of `outputs`, such as BSNN_OUTPUT_DELTA.
   std::vector<double> evaluate(const Option& option, const Market& market, const std::vector<std::uint32_t>& outputs) const {
     std::vector<double> values(outputs.size());
@@ -176,15 +207,30 @@ class Engine {
   Batch<Allocation> allocate(const std::vector<Investor>& investors, Batch<Allocation> reuse = {}) const { return batch(bsnn_allocate_batch, std::move(reuse), investors); }
   Batch<Band> hedge(const std::vector<Hedger>& hedgers, Batch<Band> reuse = {}) const { return batch(bsnn_hedge_batch, std::move(reuse), hedgers); }
 
+  // Models of your own, once with_model has loaded them.
+  std::vector<std::string> parameter_names(const std::string& model) const {
+    std::vector<std::string> names;
+    while (const char* name = call<const char*>(bsnn_parameter_name, get(), model.c_str(), names.size())) names.emplace_back(name);
+    return names;
+  }
+  double own_price(const Option& option, const Market& market, const Parameters& parameters) const { return call<double>(bsnn_own_price, get(), &option, &market, &parameters); }
+  Batch<double> own_price(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<Parameters>& parameters, Batch<double> reuse = {}) const {
+    return batch(bsnn_own_price_batch, std::move(reuse), options, markets, parameters);
+  }
+  Evaluation own_evaluate(const std::vector<Option>& options, const std::vector<Market>& markets, const std::vector<Parameters>& parameters, const std::vector<std::uint32_t>& outputs,
+                          Evaluation reuse = {}) const {
+    return tabulate(bsnn_own_evaluate_batch, common_size(options, markets, parameters), outputs, std::move(reuse), options.data(), markets.data(), parameters.data());
+  }
+  // It starts from those of `start`'s values that are not NaN, and holds value k if bit k of `held` is set.
+  OwnCalibration own_calibrate(const std::vector<Option>& options, const std::vector<Market>& markets, Quoted quoted_as, const std::vector<double>& quotes, const Parameters& start,
+                               std::uint32_t held = 0, const std::vector<double>& weights = {}) const {
+    return fit<OwnCalibration>(bsnn_own_calibrate, chain_of(options, markets, quoted_as, quotes, weights, nullptr), &start, held);
+  }
+
   // Check `converged` and `undetermined` before using the result. Empty weights are equal ones.
   Calibration calibrate(const std::vector<Option>& options, const std::vector<Market>& markets, Quoted quoted_as, const std::vector<double>& quotes,
                         const std::vector<double>& weights = {}, const Heston* start = nullptr) const {
-    const std::size_t count = common_size(options, markets, quotes, weights.empty() ? quotes : weights);
-    const bsnn_chain chain{count, options.data(), markets.data(), quotes.data(), weights.empty() ? nullptr : weights.data(), start, static_cast<std::uint32_t>(quoted_as), {}};
-    Calibration result{{}, {std::vector<QuoteFit>(count), std::vector<Status>(count)}};
-    check(bsnn_calibrate(get(), &chain, &result, result.quotes.values.data(), result.quotes.statuses.data()));
-    for (const Status status : result.quotes.statuses) result.quotes.status = result.quotes.status ? result.quotes.status : status;
-    return result;
+    return fit<Calibration>(bsnn_calibrate, chain_of(options, markets, quoted_as, quotes, weights, start));
   }
 
   // For calling the C functions directly.
@@ -206,12 +252,26 @@ class Engine {
     return result;
   }
 
+  static bsnn_chain chain_of(const std::vector<Option>& options, const std::vector<Market>& markets, Quoted quoted_as, const std::vector<double>& quotes,
+                             const std::vector<double>& weights, const Heston* start) {
+    const std::size_t count = common_size(options, markets, quotes, weights.empty() ? quotes : weights);
+    return {count, options.data(), markets.data(), quotes.data(), weights.empty() ? nullptr : weights.data(), start, static_cast<std::uint32_t>(quoted_as), {}};
+  }
+
+  template <class Result, class Function, class... Inputs>
+  Result fit(Function function, const bsnn_chain& quoted, Inputs... inputs) const {
+    Result result{{}, {std::vector<QuoteFit>(quoted.count), std::vector<Status>(quoted.count)}};
+    check(function(get(), &quoted, inputs..., &result, result.quotes.values.data(), result.quotes.statuses.data()));
+    for (const Status status : result.quotes.statuses) result.quotes.status = result.quotes.status ? result.quotes.status : status;
+    return result;
+  }
+
   // A policy's refusal says what range it covers.
-  template <class Result, class Function, class Query>
-  Result ask(const char* family, Function function, const Query& query) const {
+  template <class Result, class Function, class... Inputs>
+  Result ask(const char* family, Function function, Inputs... inputs) const {
     Result result;
     const char* message = nullptr;
-    const Status status = function(get(), &query, &result);
+    const Status status = function(get(), inputs..., &result);
     if (status != BSNN_OK && bsnn_explain(get(), family, status, &message) == BSNN_OK) throw Error(status, message);
     check(status);
     return result;

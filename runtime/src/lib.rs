@@ -21,7 +21,7 @@ mod engine;
 pub mod ffi;
 
 pub use bsnn_core::number::Instructions;
-pub use bsnn_core::option::{Greeks, Heston};
+pub use bsnn_core::option::{Greeks, Heston, MAX_PARAMETERS, Parameters};
 pub use bsnn_core::{
     Cause, Dividend, Error, Input, MAX_DIVIDENDS, MAX_POINTS, Output, Point, Range, Unit, Values,
     in_default_float_mode, number, option,
@@ -31,8 +31,10 @@ pub use bsnn_files::{LoadError, Model};
 pub use bsnn_kernel::family::Family;
 pub use bsnn_kernel::{families, family, graph};
 pub use engine::{
-    Action, Allocation, Band, Calibration, Contract, Engine, Evaluation, Exercise, Forward, Hedger,
-    Investor, MAX_QUOTES, MAX_REFINEMENT, MAX_SCENARIOS, Market, Method, Observed, OptionType,
-    Position, PositionRisk, Quote, QuoteFit, Quoted, Row, Scenarios, Sensitivities, SolverUse,
-    TwoSided, Utility,
+    Action, Allocation, Band, Book, BookBand, Calibration, Contract, Engine, Evaluation, Exercise,
+    Forward, Hedger, Investor, Leg, MAX_LEGS, MAX_QUOTES, MAX_REFINEMENT, MAX_SCENARIOS, Market,
+    Method, Observed, OptionType, ParameterFit, Position, PositionRisk, Quote, QuoteFit, Quoted,
+    Row, Scenarios, Sensitivities, SolverUse, Trading, TwoSided, Unknown, Utility, risk_aversion,
 };
+#[doc(hidden)]
+pub use engine::{Motion, summarise};

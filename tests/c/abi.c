@@ -157,6 +157,31 @@ static void curves_chains_and_ladders_answer(void) {
     bsnn_engine_free(audit);
 }
 
+static void books_and_own_models_answer(void) {
+    const bsnn_leg legs[] = {{PUT, 0.2, -1000}, {{.type = BSNN_CALL, .exercise = BSNN_EUROPEAN}, 0, -300}};
+    bsnn_trading trading = {.cost = 0.001, .risk_aversion = 1e-3, .rebalance = 0.004};
+    bsnn_book_band band, with_shares;
+    assert(bsnn_hedge_book(engine, 1, legs, &MARKET, &trading, &band) == BSNN_OK && band.lower < band.delta_hedge && band.delta_hedge < band.upper && band.target == band.upper);
+    assert(bsnn_hedge_book(engine, 2, legs, &MARKET, &trading, &with_shares) == BSNN_OK && fabs(with_shares.lower - band.lower - 300) < 1e-6);
+    assert(bsnn_hedge_book(engine, 0, NULL, &MARKET, &trading, &band) == BSNN_OK && band.upper == 0);
+    assert(bsnn_hedge_book(engine, SIZE_MAX, legs, &MARKET, &trading, &band) == BSNN_ERROR_TOO_MANY_LEGS && isnan(band.target));
+    assert(bsnn_hedge_book(engine, 1, legs, &MARKET, NULL, &band) == BSNN_ERROR_NULL_POINTER);
+
+    bsnn_engine *own;
+    const bsnn_option put = {.type = BSNN_PUT, .exercise = BSNN_EUROPEAN, .strike = 1, .expiry = 1};
+    const bsnn_market market = {.spot = 1};
+    bsnn_parameters sabr = {"sabr", {0.25, 0.5, 0.6, -0.4}};
+    const char *text;
+    double price;
+    assert(bsnn_own_price(engine, &put, &market, &sabr, &price) == BSNN_ERROR_UNKNOWN_MODEL);
+    assert(bsnn_engine_with_model(engine, "models/sabr.onnx", &own) == BSNN_OK && bsnn_model_checksum(own, "sabr", &text) == BSNN_OK);
+    assert(bsnn_own_price(own, &put, &market, &sabr, &price) == BSNN_OK && fabs(price - 0.1) < 0.01);
+    assert(bsnn_own_price(own, &put, &market, NULL, &price) == BSNN_ERROR_NULL_POINTER);
+    memset(sabr.model, 's', sizeof sabr.model);
+    assert(bsnn_own_price(own, &put, &market, &sabr, &price) == BSNN_ERROR_UNKNOWN_MODEL);
+    bsnn_engine_free(own);
+}
+
 int main(void) {
     pthread_t threads[THREADS];
     assert(bsnn_engine_new(&engine) == BSNN_OK);
@@ -165,6 +190,7 @@ int main(void) {
     engines_are_derived_and_described();
     policies_and_boundaries_answer();
     curves_chains_and_ladders_answer();
+    books_and_own_models_answer();
     for (int i = 0; i < THREADS; ++i) assert(pthread_create(&threads[i], NULL, batch_matches_single_calls, NULL) == 0);
     for (int i = 0; i < THREADS; ++i) pthread_join(threads[i], NULL);
     bsnn_engine_free(engine);

@@ -104,9 +104,40 @@ void check_curves(const bsnn::Engine& engine) {
   assert(std::abs(engine.with_refinement(2).price(put, market) - price) < 1e-3);
 }
 
+void check_forwards_and_books(const bsnn::Engine& engine) {
+  bsnn::Market real, known;
+  real.spot = known.spot = 100, real.rate = known.rate = 0.04, real.dividend_yield = 0.07, real.vol = 0.3;
+  std::vector<bsnn::Option> chain;
+  std::vector<double> bids, asks;
+  for (const double strike : {95, 100, 105})
+    for (const auto type : {bsnn::Type::call, bsnn::Type::put}) {
+      const double price = engine.price(chain.emplace_back(type, bsnn::Exercise::american, strike, 0.5), real);
+      bids.push_back(price - 0.02), asks.push_back(price + 0.02);
+    }
+  assert(std::abs(engine.implied_forwards(chain, std::vector(chain.size(), known), bids, asks).values[0].dividend_yield - 0.07) < 1e-4);
+  bsnn::Trading trading;
+  trading.cost = 0.001, trading.risk_aversion = 1e-4, trading.rebalance = 0.004;
+  const auto band = engine.hedge_book({{chain[2], 0.3, -1000}, bsnn::Leg::shares(480)}, real, trading);
+  assert(band.lower < 0 && band.upper > 0 && band.target == 0);
+}
+
+void check_own_model(const bsnn::Engine& engine) {
+  assert((engine.parameter_names("sabr") == std::vector<std::string>{"alpha", "beta", "nu", "rho"}));
+  std::vector<bsnn::Option> chain;
+  for (int step = 0; step < 9; ++step) chain.emplace_back(bsnn::Type::put, bsnn::Exercise::european, 0.8 + 0.05 * step, 1);
+  bsnn::Market market;
+  market.spot = 1;
+  const std::vector markets(chain.size(), market);
+  const std::vector sabr(chain.size(), bsnn::Parameters("sabr", {0.25, 0.5, 0.6, -0.4}));
+  const auto prices = engine.own_price(chain, markets, sabr).values;
+  assert(prices[4] == engine.own_price(chain[4], market, sabr[4]) && engine.own_evaluate(chain, markets, sabr, {BSNN_OUTPUT_BY_PARAMETER1}).at(4, 0) > 0.3);
+  const auto fit = engine.own_calibrate(chain, markets, bsnn::Quoted::prices, prices, {"sabr", {NAN, 0.5, NAN, NAN}}, 1 << 1);
+  assert(fit.converged && std::abs(fit.parameters.values[3] + 0.4) < 1e-3);
+}
+
 }  // namespace
 
-int main() {
+int main(int, char** words) {
   const bsnn::Engine engine;
   std::string header;
   std::getline(std::cin, header);
@@ -120,5 +151,7 @@ int main() {
   assert(count >= 10);
   check_the_rest(engine);
   check_curves(engine);
+  check_forwards_and_books(engine);
+  check_own_model(engine.with_model(words[1]));
   std::cout << count << " cases give the same bits in the command, C and C++\n";
 }

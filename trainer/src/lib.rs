@@ -4,9 +4,10 @@
 //! [`graph`] and minimised by an `optimiser`. [`certify`] measures the result, `report` plots it, and
 //! [`run`] joins these up.
 
+pub mod books;
 pub mod certify;
 pub mod config;
-mod families;
+pub mod families;
 mod files;
 pub mod graph;
 mod optimiser;

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use crate::certify::certify;
 use crate::config::Config;
-use crate::{files, graph, report, training};
+use crate::{families, files, graph, report, training};
 
 /// Where a run's files go.
 pub struct Destination {
@@ -37,6 +37,7 @@ pub fn train(
     bar: &ProgressBar,
     stop: &AtomicBool,
 ) -> Result<Model> {
+    let config = &with_current_base(config, destination, bar, stop)?;
     let checkpoint = destination.file("checkpoint");
     let progress = training::train(config, &checkpoint, bar, stop)?;
 
@@ -45,6 +46,35 @@ pub fn train(
         publish(config, config.layout().rounded(&progress.weights), &progress.losses, destination)?;
     std::fs::remove_file(&checkpoint)?;
     Ok(model)
+}
+
+/// A base of an earlier revision does not fit today's formula. It is trained again from the config in its own
+/// file, and kept as `NAME.base.onnx`.
+fn with_current_base(
+    config: &Config,
+    destination: &Destination,
+    bar: &ProgressBar,
+    stop: &AtomicBool,
+) -> Result<Config> {
+    let Some(base) =
+        config.frozen.as_ref().filter(|base| base.revision() != base.family().revision())
+    else {
+        return Ok(config.clone());
+    };
+    let (text, seed) = (&base.metadata().config, base.metadata().seed);
+    let beside = Destination {
+        folder: destination.folder.clone(),
+        name: format!("{}.base", destination.name),
+    };
+    let is_it = |model: &Model| {
+        model.metadata().config == *text && model.revision() == model.family().revision()
+    };
+    let renewed = match Model::open(beside.file("onnx")).ok().filter(is_it) {
+        Some(model) => model,
+        None => train(&Config { seed, ..Config::parse(text)? }, &beside, bar, stop)
+            .context("training network.european again, since it is of an earlier revision")?,
+    };
+    Ok(Config { frozen: Some(renewed), ..config.clone() })
 }
 
 /// Writes a model's weights again, under a certificate that this release has measured.
@@ -77,8 +107,12 @@ fn publish(
         seed: config.seed,
         certificate: Certificate::default(),
     };
-    metadata.certificate =
-        certify(&Model::from_weights(metadata.clone(), weights.clone())?, config, config.seed)?;
+    let formula = families::graph(&config.problem, weights.depth());
+    metadata.certificate = certify(
+        &Model::from_parts(metadata.clone(), weights.clone(), formula)?,
+        config,
+        config.seed,
+    )?;
     let file = graph::model_file(&metadata, &weights)?;
     // Loading it as a user would proves that the graph is the function that was certified.
     let model = Model::from_bytes(&file).context("the exported model does not load")?;

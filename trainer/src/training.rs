@@ -30,14 +30,24 @@ impl Progress {
     fn start(config: &Config) -> Self {
         // The tolerance is left out, so that changing it does not cost a finished run.
         let Config { problem, contract, seed, network, training, .. } = config;
-        let (revision, frozen) =
-            (problem.family().revision(), config.frozen.as_ref().map(|model| model.checksum()));
+        let revision = problem.family().revision();
+        let [frozen, start] = [&config.frozen, &config.start]
+            .map(|model| model.as_ref().map(|model| model.checksum()));
         Self {
             run: format!(
-                "{problem:?} {contract:?} revision {revision} seed {seed} {:?} {frozen:?} {training:?}",
+                "{problem:?} {contract:?} revision {revision} seed {seed} {:?} {frozen:?} {start:?} {training:?}",
                 network.hidden
             ),
-            weights: config.layout().random(&mut stream(*seed, Purpose::Weights, 0)),
+            weights: match &config.start {
+                Some(model) => model
+                    .weights()
+                    .layers
+                    .iter()
+                    .flat_map(|layer| layer.weights.iter().chain(&layer.bias))
+                    .map(|&weight| weight.into())
+                    .collect(),
+                None => config.layout().random(&mut stream(*seed, Purpose::Weights, 0)),
+            },
             optimiser_memory: Vec::new(),
             losses: Vec::new(),
         }

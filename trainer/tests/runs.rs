@@ -268,7 +268,7 @@ fn a_mangled_config_is_refused_or_describes_a_usable_box() {
 
 #[test]
 fn each_shipped_model_was_trained_by_the_config_beside_it_and_meets_it() {
-    for family in bsnn::Family::ALL {
+    for family in bsnn::Family::SHIPPED {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../models").join(family.name());
         let config = Config::open(&path.with_extension("toml")).unwrap();
         let model = Model::open(path.with_extension("onnx")).unwrap();

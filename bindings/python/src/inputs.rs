@@ -2,7 +2,7 @@
 
 use bsnn::{
     Contract, Error, Exercise, Hedger, Heston, Input, Investor, Market, Observed, OptionType,
-    Quoted, Row, Utility,
+    Parameters, Quoted, Row, Utility,
 };
 
 use crate::lists::Lists;
@@ -23,6 +23,8 @@ pub const HESTON: [Input; 5] = [
 pub struct Inputs<'a> {
     columns: [&'a [f64]; Input::ALL.len()],
     lists: &'a [(Input, &'a Lists)],
+    /// A model of the user's own, and a column for each of its parameters.
+    pub own: Option<(&'a Parameters, &'a [&'a [f64]])>,
 }
 
 fn or_zero(value: f64) -> f64 {
@@ -32,7 +34,7 @@ fn or_zero(value: f64) -> f64 {
 impl<'a> Inputs<'a> {
     /// With only the defaults.
     pub fn of(operation: Operation, lists: &'a [(Input, &'a Lists)]) -> Self {
-        let mut inputs = Self { columns: [&[f64::NAN]; _], lists };
+        let mut inputs = Self { columns: [&[f64::NAN]; _], lists, own: None };
         lists.iter().for_each(|(input, _)| inputs.set(*input, &[0.0]));
         if operation == Operation::Boundary {
             inputs.set(Input::Exercise, &[Exercise::American as u8 as f64]);
@@ -50,7 +52,10 @@ impl<'a> Inputs<'a> {
 
     /// Whether every column fits this many rows.
     pub fn fit(&self, count: usize) -> bool {
-        self.columns.iter().all(|column| column.len() == 1 || column.len() == count)
+        self.columns
+            .iter()
+            .chain(self.own.map_or(&[][..], |own| own.1))
+            .all(|column| column.len() == 1 || column.len() == count)
     }
 
     #[inline(always)]
@@ -85,8 +90,23 @@ impl<'a> Inputs<'a> {
         values.iter().any(|value| !value.is_nan()).then(|| Heston::from_array(values))
     }
 
+    pub fn parameters(&self, row: usize) -> Option<Parameters> {
+        let (mut parameters, columns) = self.own.map(|(model, columns)| (*model, columns))?;
+        parameters
+            .values
+            .iter_mut()
+            .zip(columns)
+            .for_each(|(value, column)| *value = column[row.min(column.len() - 1)]);
+        Some(parameters)
+    }
+
     #[inline(always)]
-    pub fn option<'b>(&self, row: usize, heston: Option<&'b Heston>) -> Row<'b>
+    pub fn option<'b>(
+        &self,
+        row: usize,
+        heston: Option<&'b Heston>,
+        parameters: Option<&'b Parameters>,
+    ) -> Row<'b>
     where
         'a: 'b,
     {
@@ -103,9 +123,17 @@ impl<'a> Inputs<'a> {
             1.0 => true,
             _ => return Err(Error::InvalidFuture),
         };
-        let vol = if heston.is_some() { or_zero(vol) } else { vol };
-        let mut market =
-            Market { spot, rate, dividend_yield, vol, heston, future, ..Market::default() };
+        let vol = if heston.is_some() || parameters.is_some() { or_zero(vol) } else { vol };
+        let mut market = Market {
+            spot,
+            rate,
+            dividend_yield,
+            vol,
+            heston,
+            parameters,
+            future,
+            ..Market::default()
+        };
         for (input, lists) in self.lists {
             lists.put(*input, self.get(*input, row) as usize, &mut market);
         }
@@ -120,7 +148,7 @@ impl<'a> Inputs<'a> {
 
     /// A quote to calibrate to.
     pub fn observed(&self, row: usize) -> Result<Observed<'a>, Error> {
-        let (contract, market) = self.option(row, None)?;
+        let (contract, market) = self.option(row, None, None)?;
         let [price, vol, weight] =
             [Input::Price, Input::ImpliedVol, Input::Weight].map(|input| self.get(input, row));
         let quoted =

@@ -11,7 +11,8 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bsnn::{
-    Error, Family, Heston, Input, Model, Output, PositionRisk, Scenarios, TwoSided, Unit, Utility,
+    Book, Error, Family, Input, Leg, Market, Model, Output, Parameters, PositionRisk, Scenarios,
+    Trading, TwoSided, Unit, Unknown, Utility,
 };
 use inputs::Inputs;
 use lists::Lists;
@@ -49,6 +50,8 @@ struct Columns<'py> {
     count: usize,
     flat: HashMap<String, PyReadonlyArray1<'py, f64>>,
     lists: HashMap<String, Bound<'py, Lists>>,
+    /// The name of a model of the user's own, and its parameters in order.
+    own: Option<(String, Vec<PyReadonlyArray1<'py, f64>>)>,
 }
 
 impl Columns<'_> {
@@ -62,7 +65,20 @@ impl Columns<'_> {
             .iter()
             .map(|(name, lists)| Ok((input_named(name)?, lists.get())))
             .collect::<PyResult<Vec<_>>>()?;
+        let model = self
+            .own
+            .as_ref()
+            .map(|(name, _)| Parameters::new(name, &[]))
+            .transpose()
+            .map_err(value_error)?;
+        let parameters = self
+            .own
+            .iter()
+            .flat_map(|(_, columns)| columns)
+            .map(|column| column.as_slice())
+            .collect::<Result<Vec<_>, _>>()?;
         let mut inputs = Inputs::of(operation, &lists);
+        inputs.own = model.as_ref().map(|model| (model, &parameters[..]));
         for (name, column) in &self.flat {
             inputs.set(input_named(name)?, column.as_slice()?);
         }
@@ -91,13 +107,11 @@ impl Engine {
         let (mut engine, mut loaded) = (bsnn::Engine::new(), Vec::new());
         for file in files {
             let model = python.detach(|| Model::from_bytes(&file)).map_err(value_error)?;
-            if loaded.contains(&model.family()) {
-                return Err(value_error(format!(
-                    "models has two of the {} family",
-                    model.family()
-                )));
+            if loaded.iter().any(|name| name == model.name()) {
+                let kind = if model.dynamics().is_some() { "model" } else { "family" };
+                return Err(value_error(format!("models has two of the {} {kind}", model.name())));
             }
-            loaded.push(model.family());
+            loaded.push(model.name().to_owned());
             engine = engine.with_model(model);
         }
         let engine = engine.with_refinement(refinement).map_err(|_| {
@@ -107,7 +121,74 @@ impl Engine {
     }
 
     fn describe(&self, family: &str) -> PyResult<Option<String>> {
-        Ok(self.0.engine.model(family.parse().map_err(value_error)?).map(Model::to_json))
+        match self.0.engine.own_model(family) {
+            Some(own) => Ok(Some(own.to_json())),
+            None => {
+                Ok(self.0.engine.model(family.parse().map_err(value_error)?).map(Model::to_json))
+            }
+        }
+    }
+
+    /// The parameters of each model of the user's own, in order.
+    fn own_models(&self) -> HashMap<String, Vec<String>> {
+        let models = self.0.engine.own_models().filter_map(Model::dynamics);
+        models.map(|own| (own.name.clone(), own.names.clone())).collect()
+    }
+
+    /// A book's band at each spot: its edges, the target, the delta hedge and the status. `trading` has the fields of [`Trading`].
+    fn hedge_book<'py>(
+        &self,
+        python: Python<'py>,
+        legs: Columns<'_>,
+        spots: Vec<f64>,
+        trading: [f64; 6],
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let [cost, cost_per_share, risk_aversion, rebalance, path_vol, position] = trading;
+        let trading =
+            Trading { cost, cost_per_share, risk_aversion, rebalance, path_vol, position };
+        let bands = legs.with_inputs(Operation::Price, |inputs| {
+            let mut market = Market::default();
+            let leg = |row| {
+                let (contract, own) = inputs.option(row, None, None)?;
+                market = if contract.expiry > 0.0 { own } else { market };
+                Ok(Leg { contract, vol: own.vol, quantity: inputs.get(Input::Quantity, row) })
+            };
+            let legs: Result<Vec<_>, Error> =
+                bsnn::in_default_float_mode(|| (0..legs.count).map(leg).collect());
+            let band = |engine: &bsnn::Engine, spot| {
+                engine.hedge_book(&Book {
+                    legs: legs.as_ref().map_err(|error| *error)?,
+                    market: Market { spot, ..market },
+                    trading,
+                })
+            };
+            Watch::over(python, &self.0.engine, |engine, watch| {
+                spots
+                    .iter()
+                    .map(|&spot| {
+                        if watch.should_stop() {
+                            Err(Error::Interrupted)
+                        } else {
+                            band(engine, spot)
+                        }
+                    })
+                    .collect::<Vec<_>>()
+            })
+        })?;
+        let numbers = |band: Result<bsnn::BookBand, Error>| match band {
+            Ok(bsnn::BookBand { band, delta_hedge, .. }) => {
+                [band.lower, band.upper, band.target, delta_hedge, 0.0]
+            }
+            Err(error) => [f64::NAN, f64::NAN, f64::NAN, f64::NAN, f64::from(error as u32)],
+        };
+        Ok(PyArray1::from_iter(python, bands.into_iter().flat_map(numbers)))
+    }
+
+    /// The same as `explain` for a book.
+    fn explain_book(&self, status: u32) -> String {
+        self.0
+            .engine
+            .explain(Family::BookHedging, Error::from_code(status).unwrap_or(Error::Internal))
     }
 
     /// A status's message, with the range if a policy refused, and the input at fault if it is one alone.
@@ -160,13 +241,16 @@ impl Engine {
         columns: Columns<'_>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let wanted = outputs_named(&wanted)?;
+        if columns.count == 0 {
+            return Ok(PyArray1::from_vec(python, Vec::new()));
+        }
         let rungs = columns.with_inputs(Operation::Evaluate, |inputs| {
             let (heston, spots) = (
                 inputs.heston(0),
                 (0..columns.count).map(|row| inputs.get(Input::Spot, row)).collect::<Vec<_>>(),
             );
             Watch::over(python, &self.0.engine, |engine, _| {
-                match inputs.option(0, heston.as_ref()) {
+                match inputs.option(0, heston.as_ref(), inputs.parameters(0).as_ref()) {
                     Ok((contract, market)) => engine.ladder(&contract, &market, &spots, &wanted),
                     Err(error) => vec![Err(error); spots.len()],
                 }
@@ -195,7 +279,7 @@ impl Engine {
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let forwards = columns.with_inputs(Operation::ImpliedVol, |inputs| {
             let quote = |(row, (bid, ask))| {
-                inputs.option(row, None).map(|(contract, market)| TwoSided {
+                inputs.option(row, None, None).map(|(contract, market)| TwoSided {
                     contract,
                     market,
                     bid,
@@ -231,20 +315,25 @@ impl Engine {
     }
 
     /// The parameters, their standard errors, the undetermined ones, whether it converged, the rms
-    /// error, and each quote's status and fit.
+    /// error, and each quote's status and fit. `known` has each parameter's start, and the value to hold it at.
     #[expect(clippy::type_complexity, reason = "Python names the parts")]
     fn calibrate(
         &self,
         python: Python<'_>,
         columns: Columns<'_>,
-        start: Option<[f64; 5]>,
-    ) -> PyResult<([f64; 5], [f64; 5], [bool; 5], bool, f64, Vec<(u32, [f64; 4])>)> {
+        model: Option<&str>,
+        known: Vec<(Option<f64>, Option<f64>)>,
+    ) -> PyResult<(Vec<f64>, Vec<f64>, Vec<bool>, bool, f64, Vec<(u32, [f64; 4])>)> {
+        let unknown = |(start, held): (Option<f64>, Option<f64>)| {
+            held.map(Unknown::Held).or(start.map(Unknown::From)).unwrap_or_default()
+        };
+        let known: Vec<_> = known.into_iter().map(unknown).collect();
         let fit = columns.with_inputs(Operation::Price, |inputs| {
             let chain: Vec<_> = bsnn::in_default_float_mode(|| {
                 (0..columns.count).map(|row| inputs.observed(row)).collect()
             });
             Watch::over(python, &self.0.engine, |engine, _| {
-                engine.calibrate(&chain, start.map(Heston::from_array))
+                engine.calibrate_model(&chain, model, &known)
             })?
             .map_err(value_error)
         })?;
@@ -255,8 +344,8 @@ impl Engine {
             Err(error) => (*error as u32, [f64::NAN; 4]),
         });
         Ok((
-            fit.heston.to_array(),
-            fit.standard_errors.to_array(),
+            fit.parameters,
+            fit.standard_errors,
             fit.undetermined,
             fit.converged,
             fit.rms_vol_error,
@@ -268,7 +357,14 @@ impl Engine {
 /// The compiled-in model file of a family.
 #[pyfunction]
 fn shipped_model(family: &str) -> PyResult<&'static [u8]> {
-    Ok(Model::shipped_file(family.parse().map_err(value_error)?))
+    Ok(Model::shipped_file(Model::shipped_named(family).map_err(value_error)?.family()))
+}
+
+/// See [`bsnn::risk_aversion`].
+#[pyfunction]
+fn risk_aversion(would_pay: f64, to_shed: f64) -> PyResult<f64> {
+    bsnn::risk_aversion(would_pay, to_shed)
+        .map_err(|_| value_error("would_pay and to_shed must be positive"))
 }
 
 /// What a status code means.
@@ -320,6 +416,8 @@ fn _bsnn(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Operation>()?;
     module.add_class::<Lists>()?;
     module.add_function(wrap_pyfunction!(shipped_model, module)?)?;
+    module.add_function(wrap_pyfunction!(risk_aversion, module)?)?;
+    module.add("VOL_UNDETERMINED", Error::VolUndetermined as u32)?;
     module.add_function(wrap_pyfunction!(status_text, module)?)?;
     module.add_function(wrap_pyfunction!(linear_kind, module)?)?;
     module.add_function(wrap_pyfunction!(read_lists, module)?)?;

@@ -100,9 +100,12 @@ impl Call<'_> {
         } else {
             Vec::new()
         };
+        let own: Vec<_> = rows.clone().map_while(|row| inputs.parameters(row)).collect();
         let book = rows.clone().enumerate().map(
             #[inline(always)]
-            |(place, row)| inputs.option(row, parameters.get(place).and_then(Option::as_ref)),
+            |(place, row)| {
+                inputs.option(row, parameters.get(place).and_then(Option::as_ref), own.get(place))
+            },
         );
         match self.operation {
             Operation::Price => engine.price_each(book, emitting!(|price: f64| [price])),
@@ -163,7 +166,7 @@ impl Call<'_> {
                             &Position {
                                 contract,
                                 market,
-                                shares: inputs.get(Input::Quantity, row),
+                                quantity: inputs.get(Input::Quantity, row),
                             },
                             &self.scenarios,
                         )

@@ -55,7 +55,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    fn should_stop(&self) -> bool {
+    pub fn should_stop(&self) -> bool {
         if !self.stopped.load(Relaxed)
             && thread::current().id() == self.caller
             && let Ok(mut state) = self.state.lock()

@@ -25,8 +25,9 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let engine =
-        engine(matches, |family| family.role() == Role::Policy && family != Family::Hedging)?;
+    let engine = engine(matches, |family| {
+        family.role() == Role::Policy && ![Family::Hedging, Family::BookHedging].contains(&family)
+    })?;
     table::append(Table::open(matches, COLUMNS)?, &Allocating(engine))
 }
 

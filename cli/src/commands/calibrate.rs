@@ -2,7 +2,9 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use bsnn::family::Role;
-use bsnn::{Calibration, Engine, Forward, Heston, Input, MAX_QUOTES, Observed, QuoteFit, Quoted};
+use bsnn::{
+    Engine, Forward, Heston, Input, MAX_QUOTES, Observed, ParameterFit, QuoteFit, Quoted, Unknown,
+};
 use bsnn_report::Page;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
@@ -10,11 +12,11 @@ use super::chains::{self, Forwards, on_forward};
 use super::contracts::{self, Lists, Terms};
 use super::quotes::{self, BID, PRICE, Prices};
 use super::smiles::{self, SmilePoint};
-use super::{SideFile, columns, engine, file_command, solver_flags};
+use super::{SideFile, columns, engine, file_command, own, solver_flags};
 use crate::Outcome;
 use crate::table::{
-    self, Answers, Column, Fault, Job, Layout, Row, Status, Table, Value, flag_number, readable,
-    tell,
+    self, Answers, Column, Fault, Job, Kind, Layout, Row, Status, Table, Value, flag_number,
+    readable, tell,
 };
 
 columns! { OWN after contracts::COLUMNS.len() + quotes::COLUMNS.len();
@@ -32,21 +34,23 @@ fn all_columns(contract: &[Column]) -> Vec<Column> {
 pub fn command() -> Command {
     let start = Arg::new("start")
         .long("start")
-        .value_name("FIVE,NUMBERS")
+        .value_name("NUMBERS")
+        .allow_hyphen_values(true)
         .value_delimiter(',')
         .value_parser(flag_number);
-    let start = start.help("Where to start the search: variance, mean reversion, long variance, vol of vol and correlation");
+    let start = start.help("Where to start the search: variance, mean reversion, long variance, vol of vol and correlation, or your own model's parameters in their order");
     let help = "Fit only the options that are out of the money, whose markets are the tightest";
     let out_of_the_money =
         Arg::new("out-of-the-money").long("out-of-the-money").action(ArgAction::SetTrue).help(help);
     file_command(
         "calibrate",
-        "Fit Heston's parameters to a chain, and append each quote's fit",
+        "Fit Heston's parameters, or those of your own model, to a chain, and append each quote's fit",
         solver_flags().into_iter().chain([
             contracts::market_flag(),
             chains::flag(),
             out_of_the_money,
             start,
+            own::flag("hold", "Hold a parameter at a value"),
             SideFile::report_flag(),
         ]),
         &all_columns(contracts::COLUMNS),
@@ -112,15 +116,57 @@ fn check_quoted(layout: &Layout) -> Result<()> {
     layout.require(PRICE).context("each quote needs a price, an implied_vol, or a bid and an ask")
 }
 
+/// The model to fit.
+struct Sought {
+    /// `None` for Heston's.
+    own: Option<String>,
+    names: Vec<String>,
+    known: Vec<Unknown>,
+}
+
+impl Sought {
+    fn new(engine: &Engine, matches: &ArgMatches) -> Result<Self> {
+        let models: Vec<_> = engine.own_models().filter_map(|model| model.dynamics()).collect();
+        let (own, names): (_, Vec<&str>) = match models[..] {
+            [] => (None, Heston::NAMES.to_vec()),
+            [model] => (Some(model.name.clone()), model.names.iter().map(String::as_str).collect()),
+            _ => bail!("--model: one model of your own can be fitted at a time"),
+        };
+        let start: Vec<f64> = matches.get_many("start").into_iter().flatten().copied().collect();
+        let count = if own.is_some() { names.len().to_string() } else { "five".into() };
+        ensure!(
+            [0, names.len()].contains(&start.len()),
+            "--start takes {count} numbers: {}",
+            names.join(", ")
+        );
+        let known = |(place, held): (usize, Option<f64>)| {
+            held.map(Unknown::Held)
+                .or(start.get(place).copied().map(Unknown::From))
+                .unwrap_or_default()
+        };
+        let known =
+            own::values(matches, "hold", &names)?.into_iter().enumerate().map(known).collect();
+        Ok(Self { own, names: names.into_iter().map(String::from).collect(), known })
+    }
+}
+
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let start = matches
-        .get_many::<f64>("start")
-        .map(|start| <[f64; 5]>::try_from(start.copied().collect::<Vec<_>>()));
-    let Ok(start) = start.transpose() else { bail!("--start takes five numbers") };
-    let (engine, mut table) = (
-        engine(matches, |family| family.role() != Role::Policy)?,
-        Table::open(matches, &all_columns(&chains::contract_columns(matches)))?,
-    );
+    let engine = engine(matches, |family| family.role() != Role::Policy)?;
+    let sought = Sought::new(&engine, matches)?;
+    let mut columns = all_columns(&chains::contract_columns(matches));
+    if sought.own.is_some() {
+        // A parameter's column, as `price` reads it, is no misspelling of another.
+        let named =
+            |name: &String| Column::new(name.clone().leak(), Kind::Word, "").optional().unfilled();
+        let others: Vec<_> = sought
+            .names
+            .iter()
+            .filter(|name| !columns.iter().any(|column| column.is_named(name)))
+            .map(named)
+            .collect();
+        columns.extend(others);
+    }
+    let mut table = Table::open(matches, &columns)?;
     let report = SideFile::named(matches, "report")?;
     check_quoted(&table.layout)?;
     let (rows, mut lists) = (table.load(MAX_QUOTES)?, Lists::default());
@@ -159,13 +205,12 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
             .zip(&quotes)
             .find_map(|(row, quote)| Some(table::stop_at(row.record.line, quote.as_ref().err()?)))
     };
-    let calibration =
-        engine.calibrate(&chain, start.map(Heston::from_array)).map_err(
-            |error| match first_fault() {
-                Some(fault) => fault.context(error),
-                None => error.into(),
-            },
-        )?;
+    let calibration = engine
+        .calibrate_model(&chain, sought.own.as_deref(), &sought.known)
+        .map_err(|error| match first_fault() {
+            Some(fault) => fault.context(error),
+            None => error.into(),
+        })?;
 
     if let Some(file) = report {
         let point =
@@ -184,41 +229,48 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
                 )
             };
         file.write(
-            page(&calibration, forwards.as_ref(), (0..rows.len()).filter_map(point).collect())?
-                .as_bytes(),
+            page(
+                &sought,
+                &calibration,
+                forwards.as_ref(),
+                (0..rows.len()).filter_map(point).collect(),
+            )?
+            .as_bytes(),
         )?;
     }
-    let fitted = Fitted { faults: quotes.into_iter().map(Result::err).collect(), calibration };
+    let fitted =
+        Fitted { faults: quotes.into_iter().map(Result::err).collect(), calibration, sought };
     let outcome = table::append(table, &fitted)?;
-    Ok(if summarise(&fitted.calibration) { outcome } else { Outcome::SomeFailed })
+    Ok(if summarise(&fitted.sought, &fitted.calibration) { outcome } else { Outcome::SomeFailed })
 }
 
 fn page(
-    calibration: &Calibration,
+    sought: &Sought,
+    calibration: &ParameterFit,
     forwards: Option<&Forwards>,
     points: Vec<SmilePoint>,
 ) -> Result<String> {
-    let mut page = Page::new("Heston calibration");
-    let parameter = |(index, name): (usize, &str)| {
-        let [value, error] = [calibration.heston, calibration.standard_errors]
-            .map(|heston| readable(heston.to_array()[index].into()));
-        vec![
-            name.into(),
-            value,
-            error,
-            if calibration.undetermined[index] { "no" } else { "yes" }.into(),
-        ]
+    let mut page = Page::new(&format!("{} calibration", sought.own.as_deref().unwrap_or("Heston")));
+    let parameter = |(index, name): (usize, &String)| {
+        let [value, error] = [&calibration.parameters, &calibration.standard_errors]
+            .map(|list| readable(list[index].into()));
+        let is_fixed = match sought.known[index] {
+            Unknown::Held(_) => "held",
+            _ if calibration.undetermined[index] => "no",
+            _ => "yes",
+        };
+        vec![name.clone(), value, error, is_fixed.into()]
     };
     let header =
         ["parameter", "value", "standard error", "fixed by the quotes"].map(String::from).to_vec();
     page.paragraph(&verdict(calibration))
-        .table([header].into_iter().chain(Heston::NAMES.into_iter().enumerate().map(parameter)));
+        .table([header].into_iter().chain(sought.names.iter().enumerate().map(parameter)));
     forwards.into_iter().try_for_each(|forwards| smiles::draw_forwards(&mut page, forwards))?;
     smiles::draw_smiles(&mut page, points)?;
     Ok(page.finish())
 }
 
-fn verdict(Calibration { converged, rms_vol_error, evaluations, .. }: &Calibration) -> String {
+fn verdict(ParameterFit { converged, rms_vol_error, evaluations, .. }: &ParameterFit) -> String {
     let ending = if *converged { "converged" } else { "NOT converged" };
     format!(
         "rms error {:.2} bp of implied vol; {ending} after {evaluations} evaluations",
@@ -227,15 +279,15 @@ fn verdict(Calibration { converged, rms_vol_error, evaluations, .. }: &Calibrati
 }
 
 /// Tells the parameters, and whether they can be trusted.
-fn summarise(calibration: &Calibration) -> bool {
-    let Calibration { heston, standard_errors, converged, undetermined, .. } = calibration;
-    for (index, name) in Heston::NAMES.into_iter().enumerate() {
+fn summarise(sought: &Sought, calibration: &ParameterFit) -> bool {
+    let ParameterFit { parameters, standard_errors, converged, undetermined, .. } = calibration;
+    for (index, name) in sought.names.iter().enumerate() {
+        let error = match sought.known[index] {
+            Unknown::Held(_) => "held".into(),
+            _ => format!("± {:.1e}", standard_errors[index]),
+        };
         let doubt = if undetermined[index] { "  undetermined by these quotes" } else { "" };
-        tell(format_args!(
-            "{name:<15} {:>10.6} ± {:.1e}{doubt}",
-            heston.to_array()[index],
-            standard_errors.to_array()[index]
-        ));
+        tell(format_args!("{name:<15} {:>10.6} {error}{doubt}", parameters[index]));
     }
     tell(format_args!("{}", verdict(calibration)));
     *converged && !undetermined.contains(&true)
@@ -243,15 +295,16 @@ fn summarise(calibration: &Calibration) -> bool {
 
 struct Fitted {
     faults: Vec<Option<Fault>>,
-    calibration: Calibration,
+    calibration: ParameterFit,
+    sought: Sought,
 }
 
 impl Job for Fitted {
     fn outputs(&self) -> Vec<String> {
         ["market_price", "market_vol", "model_price", "model_vol", "vol_error"]
             .into_iter()
-            .chain(Heston::NAMES)
             .map(String::from)
+            .chain(self.sought.names.iter().cloned())
             .collect()
     }
 
@@ -260,7 +313,7 @@ impl Job for Fitted {
             let values = |QuoteFit { market_price, market_vol, model_price, model_vol }| {
                 [market_price, market_vol, model_price, model_vol, model_vol - market_vol]
                     .into_iter()
-                    .chain(self.calibration.heston.to_array())
+                    .chain(self.calibration.parameters.iter().copied())
                     .map(Value::Number)
             };
             let quote = row.record.index;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::PathBuf;
 
-use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType, Point};
+use bsnn::{Contract, Dividend, Exercise, Heston, Input, Market, OptionType, Parameters, Point};
 
 use clap::{Arg, value_parser};
 
@@ -67,6 +67,10 @@ pub fn market_flag() -> Arg {
         .help(help)
 }
 
+/// The columns that are lists.
+pub const LISTS: [usize; 5] =
+    [DIVIDENDS, PROPORTIONAL_DIVIDENDS, RATE_CURVE, YIELD_CURVE, VOL_CURVE];
+
 /// The columns that are lists of points, and whether an option on a future has a use for each.
 const POINTS: [(usize, bool); 4] =
     [(PROPORTIONAL_DIVIDENDS, false), (RATE_CURVE, true), (YIELD_CURVE, false), (VOL_CURVE, true)];
@@ -125,12 +129,57 @@ pub fn shares(row: &Row<'_>, [quantity, multiplier, side]: [usize; 3]) -> Result
     Ok(shares)
 }
 
+/// The number that is added to a curve. A market that has both has said what the whole rate is, so a row's
+/// own would be counted twice.
+fn added_to_curve(row: &Row<'_>, column: usize, curve: usize) -> Result<f64, Fault> {
+    let spread = row.optional(column)?.unwrap_or(0.0);
+    let market = row.market().filter(|market| {
+        row.is_written(column) && market.is_written(curve) && !row.is_written(curve)
+    });
+    match market.map(|market| market.optional(column)).transpose()?.flatten() {
+        Some(stated) if (stated - spread).abs() > 1e-12 => Err(row.doubt(
+            column,
+            format!("it would be added to the market's curve, to which the market adds {stated}: leave this column out with --ignore, or that one out of the market"),
+        )),
+        _ => Ok(spread),
+    }
+}
+
+/// The vol in a column, or if that is empty the one on the option's curve.
+#[inline]
+pub fn vol(
+    row: &Row<'_>,
+    column: usize,
+    contract: &Contract,
+    market: &Market<'_>,
+) -> Result<f64, Fault> {
+    match row.text(column).is_empty() && !market.vol_curve.is_empty() {
+        true => market.vol_from_curve(contract.expiry).map_err(|error| row.refusal(error)),
+        false => row.number(column),
+    }
+}
+
 /// The lists of many rows, end to end.
 #[derive(Default)]
 pub struct Lists {
     dividends: List<Dividend>,
     /// For each of [`POINTS`].
     points: [List<Point>; 4],
+}
+
+impl Lists {
+    /// An ex-date falls at the close before it. This moves it a moment later, for a book of this life, in which a
+    /// leg may expire or a hedge be traded at that close.
+    pub fn put_ex_dates_after_the_close(&mut self, life: f64) {
+        const MOMENT: f64 = 1e-8;
+        let (cash, shares) = (&mut self.dividends, &mut self.points[0]);
+        let dated = [cash.counted_for.is_some(), shares.counted_for.is_some()];
+        let cash = cash.items.iter_mut().map(|paid| &mut paid.time).filter(|_| dated[0]);
+        let shares = shares.items.iter_mut().map(|paid| &mut paid.time).filter(|_| dated[1]);
+        cash.chain(shares)
+            .filter(|time| **time > 0.0 && **time + MOMENT < life)
+            .for_each(|time| *time += MOMENT);
+    }
 }
 
 /// One column's lists.
@@ -182,6 +231,8 @@ pub struct Terms {
     pub contract: Contract,
     pub market: Market<'static>,
     pub heston: Option<Heston>,
+    /// A model of the user's own, by its place among those loaded.
+    pub own: Option<Box<(usize, Parameters)>>,
     dividends: Range<usize>,
     points: [Range<usize>; 4],
 }
@@ -197,7 +248,7 @@ impl Terms {
         let (strike, expiry) = (row.number(STRIKE)?, row.number(EXPIRY)?);
         // A number that a curve is added to may be left out.
         let spread = |column, curve| match row.layout.has(curve) && !row.text(curve).is_empty() {
-            true => Ok(row.optional(column)?.unwrap_or(0.0)),
+            true => added_to_curve(row, column, curve),
             false if column == RATE && !(is_implied(RATE) && is_implied(RATE_CURVE)) => {
                 row.number(column)
             }
@@ -226,6 +277,7 @@ impl Terms {
             contract: Contract { option_type, exercise, strike, expiry },
             market: Market { spot, rate, dividend_yield, future, ..Market::default() },
             heston: None,
+            own: None,
             dividends,
         })
     }
@@ -240,6 +292,7 @@ impl Terms {
             contract: Contract::SHARE,
             market,
             heston: None,
+            own: None,
             dividends: 0..0,
             points: Default::default(),
         })
@@ -253,6 +306,7 @@ impl Terms {
             self.contract,
             Market {
                 heston: self.heston.as_ref(),
+                parameters: self.own.as_ref().map(|own| &own.1),
                 dividends: &lists.dividends.items[self.dividends.clone()],
                 proportional_dividends,
                 rate_curve,

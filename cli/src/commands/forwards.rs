@@ -120,7 +120,7 @@ fn markets(forwards: &Forwards, rows: &[Row<'_>]) -> Result<Vec<u8>> {
         Input::VolCurve,
     ];
     sheet.push(
-        ["underlying", "spot", "exercise"]
+        ["underlying", "spot", "exercise", "rate", "dividend_yield"]
             .into_iter()
             .chain(lists.map(Input::name))
             .map(Value::from),
@@ -140,7 +140,16 @@ fn markets(forwards: &Forwards, rows: &[Row<'_>]) -> Result<Vec<u8>> {
             found.iter().all(|(expiry, _)| rows[expiry.first].text(EXERCISE) == row.text(EXERCISE));
         found.dedup_by_key(|(expiry, _)| expiry.years);
         found.truncate(bsnn::MAX_POINTS);
-        let curve = |value: fn(&Forward) -> f64| {
+        // A number that all the chain's rows have stays beside its curve, so that the chain can be read with this market.
+        let [rate, dividend_yield] = [contracts::RATE, contracts::DIVIDEND_YIELD].map(|column| {
+            let own = |row: &Row<'_>| {
+                row.optional(column).ok().flatten().filter(|_| row.is_written(column))
+            };
+            own(&row)
+                .filter(|_| found.iter().all(|(expiry, _)| own(&rows[expiry.first]) == own(&row)))
+                .unwrap_or(0.0)
+        });
+        let curve = |value: &dyn Fn(&Forward) -> f64| {
             let points = found
                 .iter()
                 .map(|(expiry, forward)| Point { time: expiry.years, value: value(forward) });
@@ -150,13 +159,21 @@ fn markets(forwards: &Forwards, rows: &[Row<'_>]) -> Result<Vec<u8>> {
                 .collect::<Vec<_>>()
                 .join(" ")
         };
-        let curves = [curve(|forward| forward.rate), curve(|forward| forward.dividend_yield)];
+        let curves = [
+            curve(&|forward| forward.rate - rate),
+            curve(&|forward| forward.dividend_yield - dividend_yield),
+        ];
+        let spreads = [rate, dividend_yield].map(|spread| format!("{}%", 100.0 * spread));
         let start = [
             name.as_str().into(),
             first.spot.into(),
             if is_one_style { row.text(EXERCISE) } else { "" }.into(),
         ];
-        let lists = curves.iter().map(String::as_str).chain(copied.map(|column| row.text(column)));
+        let lists = spreads
+            .iter()
+            .chain(&curves)
+            .map(String::as_str)
+            .chain(copied.map(|column| row.text(column)));
         sheet.push(start.into_iter().chain(lists.map(Value::from)));
     }
     Ok(sheet.finish())

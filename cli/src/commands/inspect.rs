@@ -38,18 +38,21 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
-    let open =
-        |path: &PathBuf| match path.to_str().and_then(Family::named).filter(|_| !path.exists()) {
-            Some(family) => Ok(Model::shipped(family)),
-            None => Model::open(path).map(Arc::new).with_context(|| path.display().to_string()),
-        };
+    let open = |path: &PathBuf| match path
+        .to_str()
+        .and_then(|name| Model::shipped_named(name).ok())
+        .filter(|_| !path.exists())
+    {
+        Some(model) => Ok(model),
+        None => Model::open(path).map(Arc::new).with_context(|| path.display().to_string()),
+    };
     let paths = ["models", "model"]
         .into_iter()
         .filter_map(|name| matches.get_many::<PathBuf>(name))
         .flatten();
     let mut models = paths.map(open).collect::<Result<Vec<_>>>()?;
     if models.is_empty() {
-        models.extend(Family::ALL.map(Model::shipped));
+        models.extend(Family::SHIPPED.map(Model::shipped));
     }
     let describe = |model: &Arc<Model>| {
         if matches.get_flag("json") { model.to_json() } else { summary(model) }
@@ -73,8 +76,17 @@ fn summary(model: &Model) -> String {
         .into_iter()
         .map(|(name, range)| format!("  {name:<28} {} to {}\n", range.low, range.high))
         .collect::<String>();
+    let equations = model.dynamics().map_or(String::new(), |own| {
+        let terms: String =
+            own.equations().map(|(key, text)| format!("  {key:<28} {text}\n")).collect();
+        format!(
+            "name      {}, with the parameters {}\ndynamics\n{terms}",
+            own.name,
+            own.names.join(", ")
+        )
+    });
     let text = format!(
-        "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\nbox\n{ranges}certificate: {}",
+        "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\n{equations}box\n{ranges}certificate: {}",
         model.revision(),
         model.checksum(),
         model.weights().layers.first().map_or(0, |layer| layer.weights.len() / layer.bias.len()),

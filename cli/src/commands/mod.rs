@@ -2,14 +2,16 @@
 
 mod allocate;
 mod backtest;
+mod books;
 mod calibrate;
 mod chains;
 mod contracts;
 mod forwards;
 mod hedge;
-mod history;
+mod hedge_book;
 mod implied_vol;
 mod inspect;
+mod own;
 mod price;
 mod quotes;
 mod risk;
@@ -39,6 +41,7 @@ fn all() -> Vec<(Command, Run)> {
         (allocate::command(), allocate::run),
         (calibrate::command(), calibrate::run),
         (hedge::command(), hedge::run),
+        (hedge_book::command(), hedge_book::run),
         (backtest::command(), backtest::run),
         (inspect::command(), inspect::run),
     ]
@@ -78,7 +81,9 @@ fn file_command(
     Options::attach(
         Command::new(name)
             .about(about)
-            .arg(model.help("Use this model in place of the shipped one of its family"))
+            .arg(model.help(
+                "Use this model in place of the shipped one of its family, or add one of your own",
+            ))
             .args(flags),
         columns,
     )
@@ -98,9 +103,8 @@ fn solver_flags() -> [Arg; 2] {
         .value_parser(value_parser!(u8).range(1..=bsnn::MAX_REFINEMENT as i64));
     [
         solver,
-        refinement.help(
-            "Make the lattice and the Heston grid this many times as fine, to audit an answer",
-        ),
+        refinement
+            .help("Make the lattice and the grid this many times as fine, to audit an answer"),
     ]
 }
 
@@ -115,9 +119,10 @@ fn engine(matches: &ArgMatches, uses: impl Fn(Family) -> bool) -> Result<Engine>
     for path in matches.get_many::<PathBuf>("model").into_iter().flatten() {
         let model = Model::open(path).with_context(|| path.display().to_string())?;
         ensure!(
-            !replaced.contains(&model.family()),
-            "--model is given twice for the {} family",
-            model.family()
+            !replaced.iter().any(|name| name == model.name()),
+            "--model is given twice for the {} {}",
+            model.name(),
+            if model.dynamics().is_some() { "model" } else { "family" }
         );
         ensure!(
             uses(model.family()),
@@ -125,7 +130,7 @@ fn engine(matches: &ArgMatches, uses: impl Fn(Family) -> bool) -> Result<Engine>
             path.display(),
             model.family()
         );
-        replaced.push(model.family());
+        replaced.push(model.name().to_owned());
         engine = engine.with_model(model);
     }
     let solver_use =

@@ -6,6 +6,7 @@ use bsnn::{Engine, Error, Heston, Input, Output};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use super::contracts::{self, Lists, Terms};
+use super::own::{self, OwnModels};
 use super::{columns, engine, file_command, solver_flags};
 use crate::Outcome;
 use crate::table::{self, Answers, Column, Fault, Group, Job, Row, Table, Value};
@@ -69,8 +70,9 @@ pub fn command() -> Command {
         ),
         switch(
             "sensitivities",
-            "Also append each Heston price's derivatives against the five parameters",
+            "Also append the derivatives against the parameters of Heston's model or your own",
         ),
+        own::flag("parameter", "A parameter of your own model, where the file has none"),
     ];
     file_command(
         "price",
@@ -82,19 +84,32 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let engine = engine(matches, |family| family.role() != Role::Policy)?;
-    let table = Table::open(matches, &all_columns())?;
+    let mut columns = all_columns();
+    let own = OwnModels::new(&engine, matches, &mut columns)?;
+    if !own.is_empty() {
+        // Beside a model's parameters, a vendor's implied vol is only a quote.
+        columns[VOL] = columns[VOL].aliases(&[]);
+    }
+    let table = Table::open(matches, &columns)?;
     let layout = &table.layout;
+    own.check(layout)?;
     if layout.has(MULTIPLIER) {
         layout.require(QUANTITY).context("a multiplier needs a quantity")?;
     }
-    let by_heston = if matches.get_flag("sensitivities") { Output::BY_HESTON } else { &[] };
-    let heston = !by_heston.is_empty()
-        || HESTON
-            .iter()
-            .any(|&column| layout.has(column) && (column != VARIANCE || !layout.has(VOL)));
+    let sensitivities = matches.get_flag("sensitivities");
+    let heston = match own.is_empty() {
+        true => {
+            sensitivities
+                || HESTON
+                    .iter()
+                    .any(|&column| layout.has(column) && (column != VARIANCE || !layout.has(VOL)))
+        }
+        false => HESTON.iter().all(|&column| layout.has(column)),
+    };
+    let by_heston = if sensitivities && heston { Output::BY_HESTON } else { &[] };
     if heston {
         HESTON.iter().try_for_each(|&column| layout.require(column))?;
-    } else if !layout.has(contracts::VOL_CURVE) {
+    } else if own.is_empty() && !layout.has(contracts::VOL_CURVE) {
         layout.require(VOL).with_context(|| {
             format!("each row needs a vol, or Heston's {}", Heston::NAMES.join(", "))
         })?;
@@ -106,7 +121,9 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
         .collect();
     let tonight = matches.get_flag("tonight");
     let waiting: &[_] = if tonight { &[Output::WaitingCost] } else { &[] };
-    let (wanted, positions) = ([&greeks, by_heston, waiting].concat(), layout.has(QUANTITY));
+    let by_own = if sensitivities && !own.is_empty() { Output::BY_PARAMETERS } else { &[] };
+    let (wanted, positions) =
+        ([&greeks, by_heston, waiting, by_own].concat(), layout.has(QUANTITY));
     table::append(
         table,
         &Pricing {
@@ -114,6 +131,8 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
             heston,
             wanted,
             greeks: greeks.len(),
+            by_own: if by_own.is_empty() { 0 } else { own.names.len() },
+            own,
             positions,
             tonight,
             boundary: matches.get_flag("boundary"),
@@ -128,6 +147,9 @@ struct Pricing {
     /// The price and the Greeks, of which there are `greeks`, and then any sensitivities and the cost of waiting.
     wanted: Vec<Output>,
     greeks: usize,
+    own: OwnModels,
+    /// For how many of their parameters there are columns of derivatives.
+    by_own: usize,
     positions: bool,
     boundary: bool,
     tonight: bool,
@@ -150,8 +172,16 @@ impl Pricing {
 
     fn option(&self, row: &Row<'_>, lists: &mut Lists) -> Result<Terms, Fault> {
         let mut terms = Terms::read(row, lists)?;
+        if !self.own.is_empty() {
+            let has_other = !row.text(VOL).is_empty()
+                || !row.text(contracts::VOL_CURVE).is_empty()
+                || self.heston && row.is_written(VARIANCE);
+            terms.own = self.own.read(row, has_other)?.map(Box::new);
+        }
         // In a mixed book a row with a vol is Black-Scholes, unless it has parameters too: the engine refuses that.
-        if self.heston
+        if terms.own.is_some() {
+            terms.market.vol = if row.is_written(VOL) { row.number(VOL)? } else { 0.0 };
+        } else if self.heston
             && (HESTON.iter().any(|&column| row.is_written(column))
                 || row.text(VOL).is_empty() && row.text(contracts::VOL_CURVE).is_empty())
         {
@@ -165,14 +195,19 @@ impl Pricing {
                 correlation?,
             ]));
             terms.market.vol = if row.is_written(VOL) { row.number(VOL)? } else { 0.0 };
-        } else if row.text(VOL).is_empty() && !row.text(contracts::VOL_CURVE).is_empty() {
-            let (contract, market) = terms.with(lists);
-            terms.market.vol =
-                market.vol_from_curve(contract.expiry).map_err(|error| row.refusal(error))?;
         } else {
-            terms.market.vol = row.number(VOL)?;
+            let (contract, market) = terms.with(lists);
+            terms.market.vol = contracts::vol(row, VOL, &contract, &market)?;
         }
         Ok(terms)
+    }
+
+    /// The price and the Greeks, and the other outputs whose columns have their own names.
+    fn named_outputs(&self) -> (&[Output], &[Output]) {
+        self.wanted
+            .strip_suffix(Output::BY_PARAMETERS)
+            .unwrap_or(&self.wanted)
+            .split_at(self.greeks)
     }
 
     /// Empty for an option that has no single boundary.
@@ -187,7 +222,7 @@ impl Pricing {
 
 impl Job for Pricing {
     fn outputs(&self) -> Vec<String> {
-        let (greeks, others) = self.wanted.split_at(self.greeks);
+        let (greeks, others) = self.named_outputs();
         let name = |output: &Output| output.name().to_owned();
         let positions = greeks
             .iter()
@@ -201,6 +236,7 @@ impl Job for Pricing {
             .chain(positions)
             .chain(extras)
             .chain(others.iter().map(name))
+            .chain(self.own.names[..self.by_own].iter().map(|name| format!("by_{name}")))
             .chain(self.tonight.then(|| "exercise_tonight".into()))
             .collect()
     }
@@ -220,13 +256,15 @@ impl Job for Pricing {
         let option = |row: usize| {
             book[row].as_ref().map(|(terms, _)| terms.with(&lists)).map_err(|error| *error)
         };
-        let (greeks, others) = self.wanted.split_at(self.greeks);
+        let (greeks, others) = self.named_outputs();
         self.engine.evaluate_each(&self.wanted, (0..book.len()).map(option), |row, result| {
             let values = result.and_then(|result| {
                 let times = |factor: f64| {
                     move |output: &Output| Value::known(result.values[*output] * factor)
                 };
                 let shares = book[row].as_ref().map_or(0.0, |(_, shares)| *shares);
+                let model =
+                    book[row].as_ref().ok().and_then(|(terms, _)| Some(terms.own.as_ref()?.0));
                 let positions = greeks.iter().filter(|_| self.positions).map(times(shares));
                 let extras = self
                     .boundary
@@ -240,6 +278,10 @@ impl Job for Pricing {
                     .chain(positions)
                     .chain(extras)
                     .chain(others.iter().map(times(1.0)))
+                    .chain((0..self.by_own).map(move |name| {
+                        let output = model.and_then(|model| self.own.by(model, name));
+                        output.map_or(Value::Empty, |output| Value::known(result.values[output]))
+                    }))
                     .chain(self.tonight.then(|| match result.values[Output::WaitingCost] {
                         cost if cost.is_nan() => Value::Empty,
                         cost => if cost > 0.0 { "yes" } else { "no" }.into(),

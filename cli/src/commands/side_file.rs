@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, value_parser};
 
 /// The arguments that name files to read.
-const INPUTS: [&str; 4] = ["file", "market", "chain", "model"];
+const INPUTS: [&str; 5] = ["file", "book", "market", "chain", "model"];
 
 pub struct SideFile(pub PathBuf);
 
@@ -28,7 +28,7 @@ impl SideFile {
             inputs.any(|input| input.canonicalize().is_ok_and(|input| input == path))
         });
         ensure!(!is_input, "--{flag} would overwrite {}, which this run reads", path.display());
-        let folder = path.parent().filter(|folder| *folder != "");
+        let folder = path.parent().filter(|folder| !folder.is_empty());
         ensure!(
             folder.is_none_or(|folder| folder.is_dir()),
             "--{flag}: the folder of {} does not exist",

@@ -168,6 +168,11 @@ impl<'a> Row<'a> {
         self.text(self.layout.sources.len() - 1)
     }
 
+    /// Its row in the file of markets.
+    pub fn market(&self) -> Option<Row<'a>> {
+        self.layout.markets.as_ref()?.of(self)
+    }
+
     /// Whether the row itself has a value in a column.
     pub fn is_written(&self, column: usize) -> bool {
         !self.cell(&self.layout.sources[column]).is_empty()

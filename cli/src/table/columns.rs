@@ -165,6 +165,17 @@ impl Column {
         Self { outranked_by, ..self }
     }
 
+    pub fn is_named(&self, name: &str) -> bool {
+        simplified(self.name.as_bytes()) == simplified(name.as_bytes())
+    }
+
+    /// Gives up its header and its flag to another column of the same name, which is returned.
+    pub fn displaced_by(&mut self, other: Self) -> Self {
+        let other = Self { filled: self.filled && self.name == other.name, ..other };
+        *self = Self::new("", self.kind, "").unfilled().unread();
+        other
+    }
+
     /// The flag that fills its gaps, if it has one.
     pub fn flag(&self) -> Option<String> {
         self.filled.then(|| self.name.replace('_', "-"))

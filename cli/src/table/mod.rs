@@ -23,7 +23,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::ArgMatches;
+use clap::{ArgMatches, FromArgMatches};
 
 pub use cells::{Layout, Row};
 pub use clock::{Clock, DayCount};
@@ -43,7 +43,7 @@ use reader::{Reader, Record};
 use shape::{Shape, title};
 
 /// How many bad rows are named on standard error.
-const FAULTS_TOLD: usize = 20;
+pub const FAULTS_TOLD: usize = 20;
 
 /// Every command that reads a time also has this column.
 const AS_OF: Column =
@@ -78,8 +78,13 @@ pub struct Table {
 impl Table {
     /// Opens the file that the command line names, for a command that reads these columns.
     pub fn open(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
+        Self::open_with(matches, Flags::from_arg_matches(matches)?, columns)
+    }
+
+    /// The same, with these flags in place of the command line's.
+    pub fn open_with(matches: &ArgMatches, flags: Flags, columns: &[Column]) -> Result<Self> {
         let columns = &with_as_of(columns);
-        let mut options = Options::new(matches, columns)?;
+        let mut options = Options::new(matches, flags, columns)?;
         let open = |path: &PathBuf| {
             Markets::open(columns, options.for_second_file(path))
                 .with_context(|| format!("--market {}", path.display()))
@@ -99,7 +104,8 @@ impl Table {
     ) -> Result<Self> {
         Self::with(
             &with_as_of(columns),
-            Options::new(matches, &with_as_of(main))?.for_second_file(path),
+            Options::new(matches, Flags::from_arg_matches(matches)?, &with_as_of(main))?
+                .for_second_file(path),
             None,
         )
     }
@@ -110,7 +116,7 @@ impl Table {
         let (mut reader, mut first_rows) =
             (Reader::open(&options.flags.file, &names, columns)?, Vec::new());
         reader.fill(&mut first_rows, survey::ROWS)?;
-        take_from_title(&reader, columns, &mut options);
+        fill_lacking(&reader, columns, &mut options);
         let derived = Shape::give(&mut reader, &mut first_rows, columns, &options)?;
         let (mut sources, unread_dates) =
             locate::locate(&Headers::new(&reader.header, columns, &options))?;
@@ -176,7 +182,7 @@ impl Table {
         }
     }
 
-    /// Ends the reading of a file that was loaded.
+    /// Ends the reading of a file that was loaded, and gives back how it was read.
     pub fn finish(self) -> Layout {
         self.reader.progress.finish_and_clear();
         self.layout
@@ -205,8 +211,8 @@ impl Table {
     }
 }
 
-/// Takes the spot and the valuation time from above the header, if nothing else gives them.
-fn take_from_title(reader: &Reader, columns: &[Column], options: &mut Options) {
+/// Takes the spot and the valuation time from above the header, and then the defaults, if nothing else gives them.
+fn fill_lacking(reader: &Reader, columns: &[Column], options: &mut Options) {
     let file = Headers::new(&reader.header, columns, options);
     let lacks = |name: &str| {
         file.candidates(name).is_empty()
@@ -216,6 +222,8 @@ fn take_from_title(reader: &Reader, columns: &[Column], options: &mut Options) {
         title::spot(&reader.titles).filter(|_| lacks("spot")),
         title::time(&reader.titles).filter(|_| lacks("as_of")),
     );
+    let defaults: Vec<_> =
+        options.flags.defaults.iter().filter(|(name, _)| lacks(name)).cloned().collect();
     if let Some(spot) = spot {
         tell(format_args!("note: taking the spot, {spot}, from the title"));
         options.fill("spot", spot.into());
@@ -225,6 +233,10 @@ fn take_from_title(reader: &Reader, columns: &[Column], options: &mut Options) {
             "note: valuing at {time}, the last time of trading by the title's date; after a holiday, give --as-of"
         ));
         options.flags.as_of = Some(time);
+    }
+    for (name, value) in defaults.into_iter().filter(|(name, _)| *name != "spot" || spot.is_none())
+    {
+        options.fill(name, value);
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
+use clap::{Arg, ArgMatches, Args, Command};
 
 use super::clock::DayCount;
 use super::columns::{Column, Kind, simplified};
@@ -50,6 +50,9 @@ pub struct Flags {
     /// Columns whose bare numbers are decimals, however large: 8 is 800%
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub decimal: Vec<String>,
+    /// Values for columns that the file lacks under every name, and that nothing else gives.
+    #[arg(skip)]
+    pub defaults: Vec<(&'static str, String)>,
 }
 
 /// The flags, checked against a command's columns.
@@ -84,8 +87,7 @@ impl Options {
             .args(columns.iter().filter_map(filler))
     }
 
-    pub fn new(matches: &ArgMatches, columns: &[Column]) -> Result<Self> {
-        let mut flags = Flags::from_arg_matches(matches)?;
+    pub fn new(matches: &ArgMatches, mut flags: Flags, columns: &[Column]) -> Result<Self> {
         let known = |name: &str, flag: &str| {
             let names = || columns.iter().map(|column| column.name).collect::<Vec<_>>().join(", ");
             let column = columns

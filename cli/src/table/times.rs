@@ -49,6 +49,12 @@ impl Row<'_> {
             .ok_or_else(|| self.fault(column, Status::Unreadable, "not a date"))
     }
 
+    /// Years from a fixed day to a cell's date, if it is one. Unlike a time to expiry, two files agree on it.
+    pub fn dated(&self, column: usize) -> Option<f64> {
+        let origin = Moment { date: jiff::civil::date(2000, 1, 1), time: None };
+        self.layout.clock.years(origin, self.date(self.get(column)).ok()??).ok()
+    }
+
     /// Passes on each pair of a list, for an option that has `expiry` years left. It says whether any
     /// time was a date, which another row might count differently.
     pub fn list(

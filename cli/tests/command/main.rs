@@ -1,9 +1,12 @@
 //! The `bsnn` command, run as a user runs it.
 
+mod books;
 mod commands;
 mod curves;
+mod desk;
 mod limits;
 mod nothing_ignored;
+mod own;
 mod real_files;
 mod times;
 

@@ -138,6 +138,12 @@ pub enum Error {
     TradesOutsideBox = 72,
     /// Risk aversion × strike × |quantity| × vol × √rebalance is outside the policy's box.
     StepRiskOutsideBox = 73,
+    /// The risk that a book runs between two trades, times the risk aversion, is outside the policy's box.
+    BookRiskOutsideBox = 74,
+    /// The path's vol × √rebalance is outside the policy's box.
+    PeriodVolOutsideBox = 75,
+    /// The path's vol × √(the last expiry) is outside the policy's box.
+    TotalVolOutsideBox = 76,
     /// The query needs the solver, which this engine is forbidden to use.
     SolverForbidden = 80,
     /// With dividends, curves or two exercise boundaries: vol × √expiry is above 30, or the rate or
@@ -158,12 +164,33 @@ pub enum Error {
     BeyondHestonLimits = 87,
     /// The quotes of an expiry do not fix its forward.
     ForwardUndetermined = 88,
-    /// The bid or the ask is missing or not above zero.
-    NoQuote = 89,
-    /// The bid is above the ask.
-    CrossedQuote = 90,
     /// A position's quantity is NaN or beyond ±1e150.
-    InvalidQuantity = 91,
+    InvalidQuantity = 89,
+    /// The risk aversion is not from 1e-100 to 1e100.
+    InvalidRiskAversion = 90,
+    /// The cost is not from 0 to 1.
+    InvalidCost = 91,
+    /// The cost for each share is negative, NaN or above 1e150.
+    InvalidCostPerShare = 92,
+    /// The time between trades is not from 1e-10 to 100 years.
+    InvalidRebalance = 93,
+    /// The vol of the path is negative, NaN or above 1e4.
+    InvalidPathVol = 94,
+    /// A book has more than 100,000 legs.
+    TooManyLegs = 95,
+    /// The call is only for Black-Scholes, and the market has another model.
+    NeedsVol = 96,
+    /// The engine has no model of the name that the market's parameters give.
+    UnknownModel = 97,
+    /// A model's parameter is not finite, or one is given that the model does not have.
+    InvalidParameters = 98,
+    /// A model's own parameters are given with a vol, a vol curve or Heston's.
+    VolAndParameters = 99,
+    /// A model of your own prices no cash dividends, and no American that may be exercised early.
+    OnlyEuropean = 100,
+    /// At these parameters the model's vol is not positive, its correlation is beyond ±1, a term is not
+    /// finite, or vol × √expiry is above 5.
+    BeyondDynamicsLimits = 101,
 }
 
 /// The kinds of failure: a short list, by which bad rows can be counted.
@@ -184,16 +211,8 @@ pub enum Cause {
     PriceTooHigh,
     /// Many vols give the price.
     VolUndetermined,
-    /// The option has no bid or no ask.
-    NoQuote,
-    /// Its bid is above its ask.
-    CrossedQuote,
     /// The quotes of its expiry do not fix a forward.
     ForwardUndetermined,
-    /// It expired before the valuation time.
-    Expired,
-    /// No market is given for its underlying.
-    NoMarket,
     /// The engine lacks the model.
     NoModel,
     /// The call itself failed, whatever its rows.
@@ -211,11 +230,7 @@ impl Cause {
             Self::PriceTooLow => "price_too_low",
             Self::PriceTooHigh => "price_too_high",
             Self::VolUndetermined => "vol_undetermined",
-            Self::NoQuote => "no_quote",
-            Self::CrossedQuote => "crossed_quote",
             Self::ForwardUndetermined => "forward_undetermined",
-            Self::Expired => "expired",
-            Self::NoMarket => "no_market",
             Self::NoModel => "no_model",
             Self::Failed => "failed",
         }
@@ -284,8 +299,16 @@ const DESCRIBED: &[(Error, Cause, Option<Input>, &str)] = &[
     (Error::NoSingleBoundary, Cause::Invalid, None, "no single exercise boundary: the option is European or under Heston or has two boundaries"),
     (Error::BeyondHestonLimits, Cause::BeyondLimits, None, "the Heston parameters or the cash dividends are too extreme for the solver at this expiry"),
     (Error::ForwardUndetermined, Cause::ForwardUndetermined, None, "the quotes do not fix this expiry's forward: it needs a call and a put of one strike near the money with bids and asks that agree with the other strikes"),
-    (Error::NoQuote, Cause::NoQuote, None, "the bid or the ask is missing or zero"),
-    (Error::CrossedQuote, Cause::CrossedQuote, None, "the bid is above the ask"),
+    (Error::BookRiskOutsideBox, Cause::OutsideBox, Some(Input::RiskAversion), "risk_aversion * the book's risk from one trade to the next is outside the policy's box"),
+    (Error::PeriodVolOutsideBox, Cause::OutsideBox, Some(Input::Rebalance), "rebalance gives a path_vol * sqrt(rebalance) outside the policy's box"),
+    (Error::TotalVolOutsideBox, Cause::OutsideBox, Some(Input::Expiry), "expiry of the last leg gives a path_vol * sqrt(expiry) outside the policy's box"),
+    (Error::TooManyLegs, Cause::Invalid, None, "a book must have at most 100000 legs"),
+    (Error::NeedsVol, Cause::Invalid, None, "this call takes a Black-Scholes vol and no other model"),
+    (Error::UnknownModel, Cause::NoModel, None, "the engine has no model of the name that the parameters give"),
+    (Error::InvalidParameters, Cause::Invalid, None, "each of the model's parameters must be finite and no others may be given"),
+    (Error::VolAndParameters, Cause::Invalid, Some(Input::Vol), "vol and vol_curve and Heston's parameters must be left out when a model's own are given"),
+    (Error::OnlyEuropean, Cause::BeyondLimits, None, "a model of your own prices no cash dividends and no American that may be exercised early"),
+    (Error::BeyondDynamicsLimits, Cause::BeyondLimits, None, "at these parameters the model has a vol that is not positive or a correlation beyond 1 or a term that is not finite or vol * sqrt(expiry) above 5"),
 ];
 
 type Entry = (Error, Cause, Option<Input>, CString);

@@ -108,12 +108,16 @@ inputs! {
     Weight "weight", Number, "How much a quote's squared error counts", 0.0..=1e100 else InvalidWeight "";
     Utility "utility", Word(&["log", "power", "exponential"]), "The utility of wealth";
     Exponent "exponent", Number, "p in x^p/p, for power utility";
-    RiskAversion "risk_aversion", Number, "Absolute risk aversion, per unit of money";
+    RiskAversion "risk_aversion", Number, "Absolute risk aversion, per unit of money", 1e-100..=1e100 else InvalidRiskAversion "";
+    WouldPay "would_pay", Number, "In place of a risk aversion: the money that you would pay to shed a risk";
+    ToShed "to_shed", Number, "The standard deviation of that risk, in money";
     Wealth "wealth", Number, "Wealth now";
     Horizon "horizon", Years, "The time until wealth is judged";
     Drift "drift", Rate, "The stock's expected return";
-    Cost "cost", Rate, "The cost of a trade, as a share of its value";
-    Rebalance "rebalance", Period, "The time between trades";
+    Cost "cost", Rate, "The cost of a trade, as a share of its value", 0.0..=1.0 else InvalidCost "";
+    CostPerShare "cost_per_share", Number, "The cost of trading one share, in money, on top of the cost", 0.0..=1e150 else InvalidCostPerShare "";
+    PathVol "path_vol", Vol, "The vol at which the underlying moves", 0.0..=1e4 else InvalidPathVol "";
+    Rebalance "rebalance", Period, "The time between trades", 1e-10..=100.0 else InvalidRebalance " years";
     Quantity "quantity", Number, "Options held; negative if short", -1e150..=1e150 else InvalidQuantity "";
     Position "position", Number, "Shares held now", -1e150..=1e150 else InvalidPosition "";
 }

@@ -45,11 +45,31 @@ pub enum Output {
     /// An American's value if exercised now, less its value if it cannot be for a day. Above zero,
     /// it is best exercised tonight.
     WaitingCost = 17,
+    /// Against the first parameter of a model of your own.
+    ByParameter1 = 18,
+    /// Against the second.
+    ByParameter2 = 19,
+    /// Against the third.
+    ByParameter3 = 20,
+    /// Against the fourth.
+    ByParameter4 = 21,
+    /// Against the fifth.
+    ByParameter5 = 22,
+    /// Against the sixth.
+    ByParameter6 = 23,
+    /// Against the seventh.
+    ByParameter7 = 24,
+    /// Against the eighth.
+    ByParameter8 = 25,
+    /// Against the ninth.
+    ByParameter9 = 26,
+    /// Against the tenth.
+    ByParameter10 = 27,
 }
 use Output::*;
 
 /// Each output in the order of its number, with its name.
-const TABLE: [(Output, &str); 17] = [
+const TABLE: [(Output, &str); 27] = [
     (Price, "price"),
     (Delta, "delta"),
     (Gamma, "gamma"),
@@ -67,6 +87,16 @@ const TABLE: [(Output, &str); 17] = [
     (Charm, "charm"),
     (ByDividends, "by_dividends"),
     (WaitingCost, "waiting_cost"),
+    (ByParameter1, "by_parameter_1"),
+    (ByParameter2, "by_parameter_2"),
+    (ByParameter3, "by_parameter_3"),
+    (ByParameter4, "by_parameter_4"),
+    (ByParameter5, "by_parameter_5"),
+    (ByParameter6, "by_parameter_6"),
+    (ByParameter7, "by_parameter_7"),
+    (ByParameter8, "by_parameter_8"),
+    (ByParameter9, "by_parameter_9"),
+    (ByParameter10, "by_parameter_10"),
 ];
 
 impl Output {
@@ -76,6 +106,9 @@ impl Output {
     pub const BY_HESTON: &[Self] = Task::Sensitivities.outputs().split_at(1).1;
     /// The further Greeks under Black-Scholes.
     pub const HIGHER: &[Self] = Task::Higher.outputs().split_at(1).1;
+
+    /// The derivatives against the parameters of a model of your own, in the model's order.
+    pub const BY_PARAMETERS: &[Self] = Task::Parameters.outputs().split_at(1).1;
 
     /// Every output.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -110,11 +143,14 @@ pub enum Task {
     Sensitivities,
     /// The further Greeks under Black-Scholes.
     Higher,
+    /// The derivatives against the parameters of a model of your own.
+    Parameters,
 }
 
 impl Task {
     /// Every task, each after those whose outputs it includes.
-    pub const ALL: [Self; 4] = [Self::Value, Self::Greeks, Self::Sensitivities, Self::Higher];
+    pub const ALL: [Self; 5] =
+        [Self::Value, Self::Greeks, Self::Sensitivities, Self::Higher, Self::Parameters];
 
     /// What it computes, in order.
     pub const fn outputs(self) -> &'static [Output] {
@@ -122,6 +158,19 @@ impl Task {
             Self::Value => &[Price],
             Self::Greeks => &[Price, Delta, Gamma, Vega, Theta, Rho, DividendRho],
             Self::Higher => &[Price, Vanna, Volga, Charm, ByDividends],
+            Self::Parameters => &[
+                Price,
+                ByParameter1,
+                ByParameter2,
+                ByParameter3,
+                ByParameter4,
+                ByParameter5,
+                ByParameter6,
+                ByParameter7,
+                ByParameter8,
+                ByParameter9,
+                ByParameter10,
+            ],
             Self::Sensitivities => {
                 &[Price, ByVariance, ByMeanReversion, ByLongVariance, ByVolOfVol, ByCorrelation]
             }

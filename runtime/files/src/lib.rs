@@ -22,8 +22,9 @@ use std::sync::Arc;
 
 use bsnn_core::number::Instructions;
 use bsnn_core::{Range, Task, in_default_float_mode};
+use bsnn_kernel::family::dynamics::DynamicsBox;
 use bsnn_kernel::family::{Family, Problem, Role};
-use bsnn_kernel::graph::{Depth, Graph};
+use bsnn_kernel::graph::Graph;
 pub use bsnn_kernel::{Dense, Serving, Weights};
 use bsnn_kernel::{Evaluator, Rows};
 pub use certificate::{Certificate, Errors};
@@ -110,10 +111,11 @@ impl Model {
 
     /// A model that has no file yet, and so no checksum: what the trainer certifies.
     #[doc(hidden)]
-    pub fn from_weights(metadata: Metadata, weights: Weights) -> Result<Self, LoadError> {
-        let graph = metadata
-            .problem
-            .graph(Depth { layers: weights.layers.len(), frozen: weights.frozen.len() });
+    pub fn from_parts(
+        metadata: Metadata,
+        weights: Weights,
+        graph: Graph,
+    ) -> Result<Self, LoadError> {
         let revision = metadata.problem.family().revision();
         Self::assemble(metadata, revision, weights, graph)
     }
@@ -124,7 +126,8 @@ impl Model {
         weights: Weights,
         graph: Graph,
     ) -> Result<Self, LoadError> {
-        let serving = if revision == metadata.problem.family().revision() {
+        let family = metadata.problem.family();
+        let serving = if revision == family.revision() && family.role() != Role::Dynamics {
             Serving::Fused
         } else {
             Serving::Graph
@@ -167,7 +170,7 @@ impl Model {
                 Role::Policy => {
                     (Task::Value, output_names.len(), problem.admit_inputs(inputs).is_ok())
                 }
-                Role::Surface { .. } => {
+                Role::Surface { .. } | Role::Dynamics => {
                     (Task::Greeks, Task::Greeks.outputs().len(), inputs[0].abs() == 1.0)
                 }
             };
@@ -206,6 +209,17 @@ impl Model {
     /// What the model answers.
     pub fn family(&self) -> Family {
         self.problem().family()
+    }
+
+    /// What an engine knows it by: its family, or for a model of your own the name in its config.
+    pub fn name(&self) -> &str {
+        self.dynamics().map_or(self.family().name(), |own| &own.name)
+    }
+
+    /// For a model of your own, its equations and its parameters.
+    #[inline]
+    pub fn dynamics(&self) -> Option<&DynamicsBox> {
+        self.problem().any_domain().downcast_ref()
     }
 
     /// The SHA-256, in hexadecimal, of all but the last 64 bytes of the file.

@@ -73,7 +73,7 @@ pub(crate) fn read(file: &onnx::File, problem: &Problem) -> Result<(Graph, Weigh
         .any(|parts| !parts.is_empty())
     {
         return Err("it has functions, sparse constants or declared shapes".into());
-    } else if !are(&graph.inputs, &mut inputs.iter().map(|input| input.name()))
+    } else if !are(&graph.inputs, &mut inputs.iter().copied())
         || !are(&graph.outputs, &mut outputs.iter().copied())
     {
         return Err("its graph does not have its family's inputs and outputs".into());

@@ -17,7 +17,7 @@ pub fn closed_form(instructions: Instructions, task: Task, rows: Rows<'_>) {
     match task {
         Task::Value => kernel.run::<7, 1>(&ClosedForm, rows),
         Task::Greeks => kernel.run::<7, 7>(&ClosedForm, rows),
-        Task::Sensitivities | Task::Higher => unreachable!("the engine asks the solvers for these"),
+        _ => unreachable!("the engine asks the solvers for these"),
     }
 }
 

@@ -21,6 +21,11 @@ pub struct Weights {
 }
 
 impl Weights {
+    /// How many layers each network has.
+    pub fn depth(&self) -> crate::graph::Depth {
+        crate::graph::Depth { layers: self.layers.len(), frozen: self.frozen.len() }
+    }
+
     /// The names of a layer's weights and bias in a model file's graph.
     pub fn names(frozen: bool, index: usize) -> [String; 2] {
         ["weights", "bias"]

@@ -7,9 +7,11 @@
 mod boundary;
 mod claim;
 mod deterministic;
+mod diffusion;
 mod heston;
 mod lattice;
 mod linear;
+mod plane;
 mod premium;
 mod quadrature;
 mod schedule;
@@ -20,6 +22,7 @@ use bsnn_core::option::{Black, Greeks, Vanilla};
 use bsnn_core::{Error, Output, Task, Values};
 pub use claim::Claim;
 pub use deterministic::price as certain_price;
+pub use diffusion::Diffusion;
 pub use heston::rough as rough_heston;
 pub use lattice::{MAX_DEVIATION as MAX_LATTICE_DEVIATION, boundary_today};
 pub use linear::solve as solve_linear;
@@ -30,7 +33,7 @@ pub use schedule::{Curve, Curves, ExDate};
 pub struct Effort {
     /// The vector instructions to use.
     pub instructions: Instructions,
-    /// How many times finer than usual the lattice and the Heston grid are, at its cube in cost.
+    /// How many times finer than usual the lattice and the grid are, at its cube in cost.
     pub refinement: usize,
     /// Whether a flat American only stands in for the network, and need be no more accurate than that.
     pub quick: bool,
@@ -183,6 +186,10 @@ fn bounded(
     values = claim.or_exercised(values);
     let floor = if plain { certain_price(&held, 0.0) } else { 0.0 };
     values[Output::Price] = values[Output::Price].min(claim.ceiling()).max(floor);
+    // A call is convex in the spot, whatever its dividends.
+    if claim.option.sign > 0.0 && values[Output::Gamma] < 0.0 {
+        values[Output::Gamma] = 0.0;
+    }
     if claim.is_flat() {
         let greeks = values.greeks().within_bounds(&claim.option, claim.american);
         values = values.with(Output::STANDARD, &greeks.to_array());

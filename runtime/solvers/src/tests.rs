@@ -39,7 +39,7 @@ proptest! {
         let dividend_yield = [size, -size.min(5.0 / expiry), rate * (1.0 + size)][side as usize];
         let put = Vanilla { sign: -1.0, spot: 1.0, strike: 1.0, expiry, rate, dividend_yield, vol };
         if put.may_exercise_early() {
-            let found = log_boundary(Instructions::best(), &put);
+            let found = log_boundary(Effort::default(), &put);
             prop_assert!(found.is_some_and(|found| found < log_boundary_at_expiry(rate, dividend_yield)), "{found:?} for {put:?}");
         }
     }
@@ -111,7 +111,9 @@ proptest! {
     #[test]
     fn the_integral_equation_agrees_with_a_fine_lattice(option in ordinary_option()) {
         let claim = Claim::flat(option, true, None);
-        let integral = premium::american(Instructions::best(), &option, Task::Greeks).unwrap().greeks();
+        let integral = premium::american(Effort::default(), &option, Task::Greeks).unwrap().greeks();
+        let quick = premium::american(Effort { quick: true, ..Effort::default() }, &option, Task::Value).unwrap()[Output::Price];
+        prop_assert!((quick - integral.price).abs() < 1e-5 * option.spot.max(1.0), "{quick} against {integral:?}");
         let lattice = lattice::value(Effort { refinement: 8, ..Effort::default() }, &claim, 0.0, Task::Greeks).unwrap().greeks();
         let size = option.spot.max(1.0);
         prop_assert!((integral.price - lattice.price).abs() < 1e-7 * size, "{integral:?} {lattice:?}");

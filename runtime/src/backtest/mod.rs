@@ -1,8 +1,10 @@
 //! Backtests: hedging strategies replayed on the same paths, simulated or real.
 
+mod book;
 mod paths;
 mod risk;
 
+pub use book::{BookTrade, Tick, replay_book, simulate_book};
 pub use paths::{Observation, advance, dates, simulate};
 pub use risk::{Assessment, Estimate};
 

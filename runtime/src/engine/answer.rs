@@ -3,14 +3,15 @@
 use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use bsnn_core::option::HestonOption;
+use bsnn_core::option::{HestonOption, MAX_PARAMETERS};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 use bsnn_kernel::{Rows, closed_form};
 use bsnn_solvers::{self as solvers, Claim};
 
 use super::Engine;
 use super::gate::{Flat, Formula, Route};
-use super::query::Query;
+use super::own::OwnQueue;
+use super::query::{Dynamics, Query};
 use super::queue::Queue;
 
 /// How an answer was computed.
@@ -42,13 +43,14 @@ pub(super) struct Ask<const O: usize>(pub Task);
 pub(super) const PRICE: Ask<1> = Ask(Task::Value);
 pub(super) const GREEKS: Ask<7> = Ask(Task::Greeks);
 pub(super) const SENSITIVITIES: Ask<6> = Ask(Task::Sensitivities);
+pub(super) const PARAMETERS: Ask<{ 1 + MAX_PARAMETERS }> = Ask(Task::Parameters);
 
 /// A task's outputs in order, all finite.
 pub(super) type Answer<const O: usize> = Result<([f64; O], Method), Error>;
 
 impl<const O: usize> Ask<O> {
     #[inline(always)]
-    fn finite(self, outputs: [f64; O], method: Method) -> Answer<O> {
+    pub fn finite(self, outputs: [f64; O], method: Method) -> Answer<O> {
         ensure(outputs.iter().fold(true, |all, output| all & output.is_finite()), Error::Overflow)
             .map(|()| (outputs, method))
     }
@@ -81,6 +83,9 @@ impl Engine {
     /// Kept apart, so that a flat query's numbers stay in registers.
     #[inline(never)]
     fn answer_scheduled<const O: usize>(&self, ask: Ask<O>, query: Query<'_>) -> Answer<O> {
+        if let Dynamics::Own(_) = query.dynamics {
+            return self.answer_own(ask, &query);
+        }
         match self.ask_scheduled(ask, query) {
             Continue(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
             Break(answer) => answer,
@@ -118,18 +123,23 @@ impl Engine {
         mut emit: impl FnMut(usize, Answer<O>),
     ) {
         let mut queues: [_; Formula::COUNT] = std::array::from_fn(|_| Queue::new());
+        let mut own = OwnQueue::new();
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
         queries.enumerate().for_each(
             #[inline(always)]
             |(row, query)| match query {
                 Ok(query) => match ask.admit(&query) {
                     Ok(Some(flat)) => self.enqueue(ask, &mut queues, (row, flat), &mut emit),
+                    Ok(None) if matches!(query.dynamics, Dynamics::Own(_)) => {
+                        self.enqueue_own(ask, &mut own, (row, &query), &mut emit)
+                    }
                     Ok(None) => self.enqueue_scheduled(ask, &mut queues, (row, query), &mut emit),
                     Err(error) => emit(row, Err(error)),
                 },
                 Err(error) => emit(row, Err(error)),
             },
         );
+        self.flush_own(ask, &mut own, &mut emit);
         Formula::all()
             .zip(&mut queues)
             .for_each(|(formula, queue)| self.flush(ask, formula, queue, &mut emit));

@@ -21,10 +21,7 @@ impl Engine {
     ) -> Result<f64, Error> {
         in_default_float_mode(|| {
             let route = Query::new(contract, &Market { spot: 1.0, ..*market })?.route();
-            ensure(
-                route.flat().american && route.flat().heston.is_none(),
-                Error::NoSingleBoundary,
-            )?;
+            ensure(route.flat().american && route.is_black_scholes(), Error::NoSingleBoundary)?;
             let Some(flat) = route.as_claim(|claim| route.flat().folded(claim)) else {
                 return route.as_claim(|claim| solvers::boundary_today(self.may_solve()?, claim));
             };

@@ -3,8 +3,8 @@
 use bsnn_core::{Error, Output, Task, Values, in_default_float_mode};
 
 use super::Engine;
-use super::answer::{Ask, GREEKS, Method, PRICE, SENSITIVITIES};
-use super::query::{Checked, Contract, Market, Query, Row};
+use super::answer::{Ask, GREEKS, Method, PARAMETERS, PRICE, SENSITIVITIES};
+use super::query::{Checked, Contract, Dynamics, Market, Query, Row};
 
 /// Rows that wait together while each task is done for them.
 const CHUNK: usize = 64;
@@ -86,6 +86,9 @@ impl Engine {
                 if sensitivities {
                     self.add(SENSITIVITIES, wanted, queries, results);
                 }
+                if needs(Task::Parameters) {
+                    self.add_by_parameters(wanted, queries, results);
+                }
                 if further {
                     for (query, result) in queries.iter().zip(&mut *results) {
                         *result =
@@ -98,6 +101,34 @@ impl Engine {
                 }
             }
         });
+    }
+
+    /// Adds the derivatives against the parameters that each row's own model has.
+    fn add_by_parameters(
+        &self,
+        wanted: &[Output],
+        queries: &[Result<Query<'_>, Error>],
+        results: &mut [Result<Evaluation, Error>],
+    ) {
+        for (query, result) in queries.iter().zip(results) {
+            let (Ok(query @ Query { dynamics: Dynamics::Own(parameters), .. }), Ok(known)) =
+                (query, &mut *result)
+            else {
+                continue;
+            };
+            let mut models = self.own_models().filter_map(|model| model.dynamics());
+            let count =
+                models.find(|own| parameters.are_for(&own.name)).map_or(0, |own| own.names.len());
+            match self.answer_own(PARAMETERS, query) {
+                Ok(([_, slopes @ ..], _)) => {
+                    let outputs = Output::BY_PARAMETERS[..count].iter().zip(slopes);
+                    outputs
+                        .filter(|(output, _)| wanted.contains(output))
+                        .for_each(|(&output, slope)| known.values[output] = slope);
+                }
+                Err(error) => *result = Err(error),
+            }
+        }
     }
 
     /// Adds the wanted outputs of one task to the results.

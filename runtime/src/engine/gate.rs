@@ -5,7 +5,7 @@
 
 use std::hint::{cold_path, select_unpredictable};
 
-use bsnn_core::option::{Heston, HestonOption, Vanilla};
+use bsnn_core::option::{Heston, HestonOption, Parameters, Vanilla};
 use bsnn_core::{Dividend, Output, Point, Values};
 use bsnn_solvers::{Claim, Curve, Curves, ExDate};
 
@@ -29,6 +29,8 @@ pub(super) enum Route<'a> {
     Flat(Flat<'a>),
     /// A solver, which adds the lists to the flat market; or a formula, once [`Flat::folded`] allows it.
     Scheduled(Flat<'a>, Lists<'a>),
+    /// The user's own model that these parameters name, and nothing else. Its claim has the carry, and no vol.
+    Own(Flat<'a>, Lists<'a>, &'a Parameters),
 }
 
 /// What a market has beyond a few numbers.
@@ -62,6 +64,7 @@ impl<'a> Query<'a> {
         let (vol, vol_curve, heston) = match dynamics {
             Dynamics::BlackScholes { vol, vol_curve } => (vol, vol_curve, None),
             Dynamics::Heston(heston) => (0.0, &[][..], Some(heston)),
+            Dynamics::Own(_) => (0.0, &[][..], None),
         };
         let american = match exercise {
             Exercise::European => false,
@@ -72,20 +75,26 @@ impl<'a> Query<'a> {
         let option =
             Vanilla { sign: option_type.sign(), spot, strike, expiry, rate, dividend_yield, vol };
         let flat = Flat { option, american, heston, future };
-        if dividends.len()
+        let yield_curve = if future { rate_curve } else { yield_curve };
+        let lists = Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve };
+        match dynamics {
+            Dynamics::Own(parameters) => Route::Own(flat, lists, parameters),
+            _ if lists.are_empty() => Route::Flat(flat),
+            _ => Route::Scheduled(flat, lists),
+        }
+    }
+}
+
+impl Lists<'_> {
+    #[inline(always)]
+    pub fn are_empty(&self) -> bool {
+        let Self { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve } = self;
+        dividends.len()
             | proportional_dividends.len()
             | rate_curve.len()
             | yield_curve.len()
             | vol_curve.len()
             == 0
-        {
-            return Route::Flat(flat);
-        }
-        let yield_curve = if future { rate_curve } else { yield_curve };
-        Route::Scheduled(
-            flat,
-            Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve },
-        )
     }
 }
 
@@ -93,21 +102,23 @@ impl<'a> Route<'a> {
     /// The flat part of the market.
     #[inline(always)]
     pub fn flat(&self) -> &Flat<'a> {
-        let (Self::Flat(flat) | Self::Scheduled(flat, _)) = self;
+        let (Self::Flat(flat) | Self::Scheduled(flat, _) | Self::Own(flat, ..)) = self;
         flat
+    }
+
+    /// Whether the methods for Black-Scholes may take it.
+    pub fn is_black_scholes(&self) -> bool {
+        self.flat().heston.is_none() && !matches!(self, Self::Own(..))
     }
 
     /// Calls `action` on the query as the solvers take it.
     #[inline(always)]
     pub fn as_claim<R>(&self, action: impl FnOnce(&Claim<'_>) -> R) -> R {
         let Flat { mut option, american, heston, future: _ } = *self.flat();
-        let Self::Scheduled(
-            _,
-            Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve },
-        ) = *self
-        else {
+        let (Self::Scheduled(_, lists) | Self::Own(_, lists, _)) = *self else {
             return action(&Claim::flat(option, american, heston));
         };
+        let Lists { dividends, proportional_dividends, rate_curve, yield_curve, vol_curve } = lists;
         let [(mean_rate, rate), (mean_yield, dividend_yield), (_, vol)] =
             [Curve::of_rates(rate_curve), Curve::of_rates(yield_curve), Curve::of_vols(vol_curve)]
                 .map(|curve| curve.until(option.expiry));

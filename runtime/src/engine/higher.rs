@@ -23,10 +23,10 @@ impl Engine {
         wanted: &[Output],
         mut known: Evaluation,
     ) -> Result<Evaluation, Error> {
+        if !query.route().is_black_scholes() {
+            return Ok(known);
+        }
         query.route().as_claim(|claim| {
-            if claim.heston.is_some() {
-                return Ok(known);
-            }
             if Output::HIGHER.iter().any(|output| wanted.contains(output)) {
                 let values = self.higher(query, claim, known.method)?;
                 for &output in Output::HIGHER.iter().filter(|output| wanted.contains(output)) {

@@ -292,10 +292,7 @@ impl Engine {
 
 #[inline]
 fn without_vol<'a>(row: Row<'a>, checked: &mut Checked<'a>) -> Result<Query<'a>, Error> {
-    Query::of_row(
-        row.map(|(contract, market)| (contract, Market { vol: 0.0, heston: None, ..market })),
-        checked,
-    )
+    Query::of_row(row.map(|(contract, market)| (contract, market.without_model())), checked)
 }
 
 /// The inverse of Black's formula, by Jäckel's "Let's Be Rational" (2015).

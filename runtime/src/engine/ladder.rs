@@ -37,7 +37,7 @@ impl Engine {
                 };
                 let route = query.route();
                 route.as_claim(|claim| {
-                    if claim.heston.is_some()
+                    if !route.is_black_scholes()
                         || route.flat().folded(claim).is_some()
                         || wanted.contains(&Output::WaitingCost)
                     {

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod answer;
+mod book;
 mod boundary;
 mod calibration;
 mod evaluate;
@@ -11,6 +12,8 @@ mod hedge;
 mod higher;
 mod implied_vol;
 mod ladder;
+pub(crate) mod later;
+mod own;
 mod pricing;
 mod query;
 mod queue;
@@ -23,13 +26,14 @@ use std::sync::Arc;
 
 pub use allocate::{Allocation, Investor, Utility};
 pub use answer::Method;
+pub use book::{Book, BookBand, Leg, MAX_LEGS, Motion, Trading, risk_aversion, summarise};
 use bsnn_core::number::Instructions;
 use bsnn_core::{Error, ensure, in_default_float_mode};
 use bsnn_files::Model;
 use bsnn_kernel::family::heston::{Handover, HestonBox};
 use bsnn_kernel::family::{Family, Role};
 use bsnn_solvers::Effort;
-pub use calibration::{Calibration, MAX_QUOTES, Observed, QuoteFit, Quoted};
+pub use calibration::{Calibration, MAX_QUOTES, Observed, ParameterFit, QuoteFit, Quoted, Unknown};
 pub use evaluate::Evaluation;
 pub use forwards::{Forward, TwoSided};
 use gate::Formula;
@@ -83,7 +87,9 @@ pub struct Engine {
     instructions: Instructions,
     solver_use: SolverUse,
     refinement: usize,
-    models: [Option<Arc<Model>>; Family::ALL.len()],
+    models: [Option<Arc<Model>>; Family::SHIPPED.len()],
+    /// The user's own, each with another name.
+    own: Arc<[Arc<Model>]>,
     /// The same models, by the formula that each is. `None` where no network may answer.
     surfaces: [Option<Arc<Model>>; Formula::COUNT],
     /// For the European Heston surface, then the American.
@@ -103,7 +109,7 @@ impl Engine {
     /// both faster and exact; add it with [`Engine::with_model`].
     #[cfg(feature = "shipped-models")]
     pub fn new() -> Self {
-        let families = Family::ALL.into_iter().filter(|family| *family != Family::European);
+        let families = Family::SHIPPED.into_iter().filter(|family| *family != Family::European);
         families.fold(Self::without_models(), |engine, family| {
             engine.with_model(Model::shipped(family))
         })
@@ -116,18 +122,24 @@ impl Engine {
             solver_use: SolverUse::default(),
             refinement: 1,
             models: Default::default(),
+            own: Arc::default(),
             surfaces: Default::default(),
             handovers: [None; 2],
             interrupt: None,
         }
     }
 
-    /// This engine, but with `model` answering for its family.
+    /// This engine, but with `model` answering for its family, or if it is of your own, for its name.
     #[must_use]
     pub fn with_model(&self, model: impl Into<Arc<Model>>) -> Self {
         let (mut engine, model) = (self.clone(), model.into());
-        let slot = model.family() as usize;
-        engine.models[slot] = Some(model);
+        match engine.models.get_mut(model.family() as usize) {
+            Some(slot) => *slot = Some(model),
+            None => {
+                let others = self.own.iter().filter(|other| other.name() != model.name()).cloned();
+                engine.own = others.chain([Arc::clone(&model)]).collect();
+            }
+        }
         engine.routed()
     }
 
@@ -137,7 +149,7 @@ impl Engine {
         Self { solver_use, ..self.clone() }.routed()
     }
 
-    /// This engine, but with the lattice and the Heston grid from 1 to 8 times as fine, to audit an answer.
+    /// This engine, but with the lattice and the grid from 1 to 8 times as fine, to audit an answer.
     /// Their time grows with the cube of that.
     pub fn with_refinement(&self, refinement: usize) -> Result<Self, Error> {
         ensure((1..=MAX_REFINEMENT).contains(&refinement), Error::InvalidArgument)?;
@@ -167,10 +179,10 @@ impl Engine {
         Self { instructions, ..self.clone() }
     }
 
-    /// The model that answers for a family.
+    /// The model that answers for a family. For those of your own, see [`Engine::own_model`].
     #[inline]
     pub fn model(&self, family: Family) -> Option<&Model> {
-        self.models[family as usize].as_deref()
+        self.models.get(family as usize)?.as_deref()
     }
 
     /// An error's message. If a policy of this family refused an input, it has the range that is covered.

@@ -163,6 +163,7 @@ impl Engine {
         spots: &[f64],
         refinement: usize,
     ) -> Result<Vec<Greeks>, Error> {
+        bsnn_core::ensure(market.heston.is_some(), Error::NoHeston)?;
         let route = Query::new(contract, market)?.route();
         let strip = route.as_claim(|claim| {
             bsnn_solvers::strip(Effort { refinement, ..self.effort() }, claim, spots, Task::Greeks)

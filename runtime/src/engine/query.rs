@@ -1,6 +1,6 @@
 //! What a caller asks about an option, and the checks that a query must pass.
 
-use bsnn_core::option::Heston;
+use bsnn_core::option::{Heston, Parameters};
 use bsnn_core::{Dividend, Error, Input, MAX_DIVIDENDS, MAX_POINTS, Point, Range, ensure};
 
 /// The right to buy or to sell.
@@ -65,6 +65,8 @@ pub struct Market<'a> {
     pub vol: f64,
     /// Heston's parameters, in place of `vol`, which must then be zero.
     pub heston: Option<&'a Heston>,
+    /// The parameters of a model of your own, in place of `vol`, which must then be zero.
+    pub parameters: Option<&'a Parameters>,
     /// Cash dividends, in any order.
     pub dividends: &'a [Dividend],
     /// Whether the underlying is a future, whose price is `spot`. It then has no yield and no dividends,
@@ -90,6 +92,16 @@ impl<'a> Market<'a> {
             check_vols(self.vol_curve)
                 .map(|()| bsnn_solvers::Curve::of_vols(self.vol_curve).mean(expiry).sqrt())
         })
+    }
+
+    /// The same market with no vol and no model: all that a quote is inverted in.
+    #[must_use]
+    pub(super) fn without_model(&self) -> Self {
+        Self { vol: 0.0, heston: None, parameters: None, ..*self }
+    }
+
+    pub(super) fn is_black_scholes(&self) -> bool {
+        self.heston.is_none() && self.parameters.is_none()
     }
 
     /// The price agreed today for a share at an expiry.
@@ -128,7 +140,12 @@ impl Contract {
             .any(|name| name.eq_ignore_ascii_case(word))
     }
 
-    /// The same, for a future.
+    /// What exercising it at this spot gives, or zero if it is out of the money.
+    pub fn payoff(&self, spot: f64) -> f64 {
+        (self.option_type.sign() * (spot - self.strike)).max(0.0)
+    }
+
+    /// Whether a position's type means a future.
     pub fn names_a_future(word: &str) -> bool {
         ["future", "futures", "fut"].iter().any(|name| name.eq_ignore_ascii_case(word))
     }
@@ -161,8 +178,13 @@ pub(super) struct Carry<'a> {
 /// How the spot moves about its forward.
 #[derive(Clone, Copy)]
 pub(super) enum Dynamics<'a> {
-    BlackScholes { vol: f64, vol_curve: &'a [Point] },
+    BlackScholes {
+        vol: f64,
+        vol_curve: &'a [Point],
+    },
     Heston(&'a Heston),
+    /// A model of the user's own.
+    Own(&'a Parameters),
 }
 
 impl<'a> Query<'a> {
@@ -183,6 +205,7 @@ impl<'a> Query<'a> {
             dividend_yield,
             vol,
             heston,
+            parameters,
             dividends,
             future,
             proportional_dividends,
@@ -199,12 +222,17 @@ impl<'a> Query<'a> {
             input.check(value).and(input.check((value * expiry).min(0.0)))?;
         }
         Input::Vol.check(vol)?;
-        let dynamics = match heston {
-            Some(heston) => ensure(vol == 0.0, Error::VolAndHeston)
+        let dynamics = match (heston, parameters) {
+            (_, Some(parameters)) => ensure(
+                vol == 0.0 && vol_curve.is_empty() && heston.is_none(),
+                Error::VolAndParameters,
+            )
+            .map(|()| Dynamics::Own(parameters))?,
+            (Some(heston), None) => ensure(vol == 0.0, Error::VolAndHeston)
                 .and(ensure(vol_curve.is_empty(), Error::VolCurveAndHeston))
                 .and(check_heston(heston))
                 .map(|()| Dynamics::Heston(heston))?,
-            None => Dynamics::BlackScholes { vol, vol_curve },
+            (None, None) => Dynamics::BlackScholes { vol, vol_curve },
         };
         ensure(
             !future
@@ -221,7 +249,24 @@ impl<'a> Query<'a> {
         {
             check_lists(dividends, [proportional_dividends, rate_curve, yield_curve, vol_curve])?;
         }
-        Ok(Self {
+        Ok(Self { dynamics, ..Self::of_checked(contract, market) })
+    }
+
+    /// The contract and the carry of a row that has passed its checks, at no vol.
+    #[inline(always)]
+    pub fn of_checked(contract: &Contract, market: &Market<'a>) -> Self {
+        let Market {
+            spot,
+            rate,
+            dividend_yield,
+            dividends,
+            future,
+            proportional_dividends,
+            rate_curve,
+            yield_curve,
+            ..
+        } = *market;
+        Self {
             contract: *contract,
             carry: Carry {
                 spot,
@@ -233,8 +278,8 @@ impl<'a> Query<'a> {
                 yield_curve,
                 future,
             },
-            dynamics,
-        })
+            dynamics: Dynamics::BlackScholes { vol: 0.0, vol_curve: &[] },
+        }
     }
 
     #[inline(always)]

@@ -19,11 +19,23 @@ pub const BSNN_SOLVER_NEVER: u32 = 3;
 pub struct bsnn_engine {
     pub(super) engine: Engine,
     /// Kept here so that callers need not free them.
-    texts: [Option<Texts>; Family::ALL.len()],
+    texts: Vec<Texts>,
+}
+
+impl bsnn_engine {
+    /// Those of the model of a family, or of a user's model of this name.
+    pub(super) fn texts(&self, name: &CStr) -> Result<&Texts, Error> {
+        let name = name.to_str().unwrap_or_default();
+        let lack =
+            if Family::named(name).is_some() { Error::NoModel } else { Error::InvalidArgument };
+        self.texts.iter().find(|texts| texts.name == name).ok_or(lack)
+    }
 }
 
 /// What there is to say of one model.
-struct Texts {
+pub(super) struct Texts {
+    name: String,
+    pub parameters: Vec<CString>,
     checksum: CString,
     description: CString,
     /// The message of each error that leaves a range of its box.
@@ -39,6 +51,14 @@ fn boxed(engine: Engine) -> *mut bsnn_engine {
         let text = |text: String| CString::new(text).unwrap_or_default();
         let ranged = Error::all().filter(|error| model.problem().range_of(*error).is_some());
         Texts {
+            name: model.name().into(),
+            parameters: model
+                .dynamics()
+                .iter()
+                .flat_map(|own| &own.names)
+                .cloned()
+                .map(text)
+                .collect(),
             checksum: text(model.checksum().into()),
             description: text(model.to_json()),
             refusals: ranged
@@ -47,7 +67,8 @@ fn boxed(engine: Engine) -> *mut bsnn_engine {
         }
     };
     let texts = crate::in_default_float_mode(|| {
-        Family::ALL.map(|family| engine.model(family).map(describe))
+        let shipped = Family::SHIPPED.into_iter().filter_map(|family| engine.model(family));
+        shipped.chain(engine.own_models()).map(describe).collect()
     });
     Box::into_raw(Box::new(bsnn_engine { engine, texts }))
 }
@@ -71,10 +92,6 @@ fn with_loaded(
     }
 }
 
-fn family_named(name: &CStr) -> Result<Family, Error> {
-    name.to_str().ok().and_then(Family::named).ok_or(Error::InvalidArgument)
-}
-
 /// Makes an engine with the shipped models. European Black-Scholes is served by its closed form.
 #[cfg(feature = "shipped-models")]
 #[unsafe(no_mangle)]
@@ -83,7 +100,8 @@ pub unsafe extern "C" fn bsnn_engine_new(out: *mut *mut bsnn_engine) -> bsnn_sta
     unsafe { single(out, || Ok(boxed(Engine::new()))) }
 }
 
-/// Makes an engine like `engine`, but with the model at `path` (UTF-8) answering for its family.
+/// Makes an engine like `engine`, but with the model at `path` (UTF-8) answering for its family, or if it is
+/// of your own, for its name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bsnn_engine_with_model(
     engine: *const bsnn_engine,
@@ -126,7 +144,7 @@ pub unsafe extern "C" fn bsnn_engine_with_shipped_model(
         single(out, || {
             let (base, name) = (required(engine)?, text(family)?.to_string_lossy());
             let unknown = |why: String| LoadError::Unreadable(std::io::Error::other(why));
-            with_loaded(base, "", name.parse().map(Model::shipped).map_err(unknown))
+            with_loaded(base, "", Model::shipped_named(&name).map_err(unknown))
         })
     }
 }
@@ -148,7 +166,7 @@ pub unsafe extern "C" fn bsnn_engine_with_solver(
     unsafe { single(out, || Ok(boxed(required(engine)?.engine.with_solver_use(solver_use?)))) }
 }
 
-/// Makes an engine like `engine`, but with the lattice and the Heston grid from 1 to 8 times as fine, to
+/// Makes an engine like `engine`, but with the lattice and the grid from 1 to 8 times as fine, to
 /// audit an answer. Their time grows with the cube of that.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bsnn_engine_with_refinement(
@@ -184,15 +202,11 @@ unsafe fn model_text(
     out: *mut *const c_char,
 ) -> bsnn_status {
     // SAFETY: by the contract in bsnn.h.
-    unsafe {
-        single(out, || {
-            let texts = &required(engine)?.texts[family_named(text(family)?)? as usize];
-            Ok(which(texts.as_ref().ok_or(Error::NoModel)?).as_ptr())
-        })
-    }
+    unsafe { single(out, || Ok(which(required(engine)?.texts(text(family)?)?).as_ptr())) }
 }
 
-/// The SHA-256 of the engine's model of a family, such as "american". The engine owns the string.
+/// The SHA-256 of the engine's model of a family, such as "american", or of your own of this name.
+/// The engine owns the string.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bsnn_model_checksum(
     engine: *const bsnn_engine,

@@ -141,7 +141,7 @@ pub unsafe extern "C" fn bsnn_evaluate_ladder(
 }
 
 /// Reads a call's list of outputs, and writes the rows that `action` emits for them.
-unsafe fn tabulate(
+pub(super) unsafe fn tabulate(
     count: usize,
     (outputs, output_count): (*const u32, usize),
     (values, methods, statuses): (*mut f64, *mut u32, *mut bsnn_status),

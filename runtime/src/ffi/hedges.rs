@@ -1,9 +1,9 @@
 //! Hedges under transaction costs.
 
 use super::pointers::{Output, array, batch, required, single};
-use super::prices::{all_zero, option_type};
-use super::{bsnn_engine, bsnn_status};
-use crate::{Band, Error, Hedger};
+use super::prices::{self, all_zero, contract, option_type};
+use super::{bsnn_engine, bsnn_market, bsnn_option, bsnn_status};
+use crate::{Band, Book, BookBand, Error, Hedger, Leg, MAX_LEGS, Trading};
 
 /// A position in a European option on a share that pays no dividends, and how it is hedged.
 #[derive(Clone, Copy, Debug, Default)]
@@ -110,6 +110,107 @@ pub unsafe extern "C" fn bsnn_hedge_batch(
                     outputs.set(row, band)
                 });
             Ok(())
+        })
+    }
+}
+
+/// One leg of a book. Shares that are not part of the hedge are a European call with no strike and no expiry.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct bsnn_leg {
+    /// The option. It settles by delivery.
+    pub option: bsnn_option,
+    /// Its own implied vol.
+    pub vol: f64,
+    /// How many are held, each on one share; negative if short.
+    pub quantity: f64,
+}
+
+/// How a book is hedged.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct bsnn_trading {
+    /// The cost of a trade, as a share of its value: 0.001 is 10 bp.
+    pub cost: f64,
+    /// The cost of trading one share, in money, on top of that.
+    pub cost_per_share: f64,
+    /// Your absolute risk aversion for the whole book, per unit of today's money. One who would pay
+    /// p to shed a risk with standard deviation s has 2 * p / (s * s).
+    pub risk_aversion: f64,
+    /// Years between chances to trade.
+    pub rebalance: f64,
+    /// The vol at which the underlying moves, or zero for the legs' mean, weighted by the size of their vegas.
+    pub path_vol: f64,
+    /// Shares held now as the hedge.
+    pub position: f64,
+    /// Must be zero.
+    pub reserved: [u64; 4],
+}
+
+/// A book's band, in shares.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct bsnn_book_band {
+    /// Below this, buy up to it.
+    pub lower: f64,
+    /// Above this, sell down to it.
+    pub upper: f64,
+    /// The shares to hold now.
+    pub target: f64,
+    /// The shares that would leave the book with no delta.
+    pub delta_hedge: f64,
+}
+
+impl Output for bsnn_book_band {
+    const FAILED: Self =
+        Self { lower: f64::NAN, upper: f64::NAN, target: f64::NAN, delta_hedge: f64::NAN };
+}
+
+/// One band for the net of up to 100,000 legs on one underlying. The market's vol is not read. A bad leg fails
+/// the whole book. With no option left, the band is the delta hedge itself. Past 32 legs it allocates.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bsnn_hedge_book(
+    engine: *const bsnn_engine,
+    count: usize,
+    legs: *const bsnn_leg,
+    market: *const bsnn_market,
+    trading: *const bsnn_trading,
+    band: *mut bsnn_book_band,
+) -> bsnn_status {
+    let read = |leg: &bsnn_leg| {
+        Ok(Leg { contract: contract(&leg.option)?, vol: leg.vol, quantity: leg.quantity })
+    };
+    // SAFETY: by the contract in bsnn.h.
+    unsafe {
+        single(band, || {
+            bsnn_core::ensure(count <= MAX_LEGS, Error::TooManyLegs)?;
+            let legs: smallvec::SmallVec<[_; 32]> =
+                array(legs, count)?.iter().map(read).collect::<Result<_, Error>>()?;
+            let bsnn_trading {
+                cost,
+                cost_per_share,
+                risk_aversion,
+                rebalance,
+                path_vol,
+                position,
+                reserved,
+            } = *required(trading)?;
+            all_zero(&reserved)?;
+            let book = Book {
+                legs: &legs,
+                market: prices::market(required(market)?)?,
+                trading: Trading {
+                    cost,
+                    cost_per_share,
+                    risk_aversion,
+                    rebalance,
+                    path_vol,
+                    position,
+                },
+            };
+            let BookBand { band: Band { lower, upper, target }, delta_hedge, .. } =
+                required(engine)?.engine.hedge_book(&book)?;
+            Ok(bsnn_book_band { lower, upper, target, delta_hedge })
         })
     }
 }

@@ -7,11 +7,13 @@
     reason = "every function has the contract at the top of bsnn.h"
 )]
 
+mod calibration;
 mod engines;
 mod evaluate;
 mod forwards;
 mod hedges;
 mod heston;
+mod own;
 mod pointers;
 mod policies;
 mod prices;
@@ -19,11 +21,13 @@ mod prices;
 use std::ffi::c_char;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use calibration::*;
 pub use engines::*;
 pub use evaluate::*;
 pub use forwards::*;
 pub use hedges::*;
 pub use heston::*;
+pub use own::*;
 pub use policies::*;
 pub use prices::*;
 

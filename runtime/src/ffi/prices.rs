@@ -169,14 +169,26 @@ pub(super) fn all_zero(reserved: &[u64]) -> Result<(), Error> {
 }
 
 #[inline(always)]
-pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> Row<'a> {
+pub(super) fn contract(option: &bsnn_option) -> Result<Contract, Error> {
     let option_type = option_type(option.r#type)?;
     let exercise = match option.exercise {
         BSNN_EUROPEAN => Exercise::European,
         BSNN_AMERICAN => Exercise::American,
         _ => return Err(Error::InvalidExercise),
     };
-    all_zero(&option.reserved).and(all_zero(&market.reserved))?;
+    all_zero(&option.reserved)?;
+    Ok(Contract { option_type, exercise, strike: option.strike, expiry: option.expiry })
+}
+
+#[inline(always)]
+pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> Row<'a> {
+    // SAFETY: by the contract in bsnn.h.
+    Ok((contract(option)?, unsafe { self::market(market) }?))
+}
+
+#[inline(always)]
+pub(super) unsafe fn market(market: &bsnn_market) -> Result<Market<'_>, Error> {
+    all_zero(&market.reserved)?;
     ensure(market.dividend_count <= MAX_DIVIDENDS, Error::TooManyDividends)?;
     // SAFETY: by the contract in bsnn.h.
     let (heston, dividends) =
@@ -205,7 +217,7 @@ pub(super) unsafe fn row<'a>(option: &bsnn_option, market: &'a bsnn_market) -> R
                 (points(curves.vol_curve)?, points(curves.proportional_dividends)?);
         }
     }
-    Ok((Contract { option_type, exercise, strike: option.strike, expiry: option.expiry }, read))
+    Ok(read)
 }
 
 #[inline(always)]

@@ -49,7 +49,7 @@ static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(engines);
 
 fn engines() -> Vec<Engine> {
     let with_european = ENGINE.with_model(Model::shipped(Family::European));
-    let on_graphs = Family::ALL.into_iter().fold(ENGINE.clone(), |engine, family| {
+    let on_graphs = Family::SHIPPED.into_iter().fold(ENGINE.clone(), |engine, family| {
         engine.with_model(Model::shipped(family).on_its_graph().unwrap())
     });
     Instructions::available()

@@ -124,6 +124,7 @@ impl Case {
                 dividend_yield,
                 vol,
                 heston: self.heston.as_ref(),
+                parameters: None,
                 dividends: &self.dividends,
                 future: self.future,
                 proportional_dividends: &self.proportional_dividends,

@@ -1,13 +1,27 @@
 //! Queries from the whole range of doubles: each gets a finite answer within the bounds, or an error.
 //! `BSNN_HOSTILE_CASES` sets how many are drawn.
 
+use std::sync::LazyLock;
+
 use bsnn::{
-    Dividend, Engine, Error, Exercise, Heston, Investor, MAX_DIVIDENDS, Observed, OptionType,
-    Output, Point, Quoted, SolverUse, Utility,
+    Book, BookBand, Dividend, Engine, Error, Exercise, Family, Heston, Investor, Leg,
+    MAX_DIVIDENDS, Model, Observed, OptionType, Output, Point, Position, Quoted, Scenarios,
+    SolverUse, Trading, TwoSided, Utility,
 };
 use proptest::prelude::*;
 
 use crate::cases::*;
+
+/// The shipped surfaces, run from their graphs as a file of an earlier revision is.
+static ON_GRAPHS: LazyLock<Engine> = LazyLock::new(|| {
+    let surfaces = [Family::American, Family::HestonEuropean, Family::HestonAmerican];
+    let models = surfaces.map(|family| {
+        Model::from_bytes(Model::shipped_file(family)).unwrap().on_its_graph().unwrap()
+    });
+    models
+        .into_iter()
+        .fold(ENGINE.with_solver_use(SolverUse::Never), |engine, model| engine.with_model(model))
+});
 
 pub fn cases() -> u32 {
     std::env::var("BSNN_HOSTILE_CASES").map_or(20_000, |count| count.parse().unwrap())
@@ -121,6 +135,11 @@ proptest! {
     }
 
     #[test]
+    fn any_option_gets_one_from_a_graph(case in prop_oneof![wild_case(), wild_heston_case()]) {
+        check_answers(&ON_GRAPHS, &case)?;
+    }
+
+    #[test]
     fn any_investor_gets_a_bounded_answer_or_an_error(kind in 0..3usize, [parameter, wealth, horizon, drift, vol, rate] in [wild(0.01), wild(100.0), wild(1.0), wild(0.05), wild(0.3), wild(0.03)]) {
         let utility = [Utility::Log, Utility::Power { exponent: parameter }, Utility::Exponential { risk_aversion: parameter }][kind];
         if let Ok(allocation) = ENGINE.allocate(&Investor { utility, wealth, horizon, drift, vol, rate }) {
@@ -145,6 +164,39 @@ proptest! {
         let answers = engine.price_batch(&book).into_iter().zip(engine.greeks_batch(&book));
         for ((contract, market), answer) in book.iter().zip(answers) {
             prop_assert_eq!(answer, (engine.price(contract, market), engine.greeks(contract, market)));
+        }
+    }
+
+    #[test]
+    fn any_position_gets_a_finite_ladder_or_an_error(case in wild_curved_case(), [shares, spot_move, vol_move, time] in [wild(100.0), wild(-0.1), wild(-0.2), wild(0.3)]) {
+        let (contract, market) = case.row();
+        let scenarios = Scenarios { spot_moves: &[0.0, spot_move], vol_moves: &[vol_move], times: &[0.0, time] };
+        if let Ok(risk) = ENGINE.risk(&Position { contract, market, quantity: shares }, &scenarios) {
+            prop_assert!(risk.profits.len() == 4 && risk.profits.iter().chain(&risk.figures).all(|value| value.is_finite()) && risk.at_stake >= 0.0, "{risk:?}");
+        }
+    }
+
+    #[test]
+    fn any_book_gets_a_finite_band_or_an_error(
+        case in wild_curved_case(), legs in prop::collection::vec((wild_case(), wild(-100.0)), 0..3), [cost, risk_aversion, rebalance] in [wild(1e-3), wild(1e-4), wild(4e-3)],
+    ) {
+        let legs: Vec<_> = legs.iter().map(|(leg, quantity)| Leg { contract: leg.row().0, vol: leg.vol, quantity: *quantity }).collect();
+        let trading = Trading { cost, risk_aversion, rebalance, ..Trading::default() };
+        if let Ok(BookBand { band, .. }) = ENGINE.hedge_book(&Book { legs: &legs, market: case.row().1, trading }) {
+            prop_assert!((band.lower..=band.upper).contains(&band.target) && band.lower.is_finite() && band.upper.is_finite(), "{band:?}");
+        }
+    }
+
+    #[test]
+    fn any_quotes_give_positive_forwards_or_errors(case in wild_curved_case(), strikes in prop::collection::vec([wild(100.0), wild(10.0), wild(10.0), wild(0.1)], 0..8)) {
+        let (contract, market) = case.row();
+        let pair = |&[strike, call, put, spread]: &[f64; 4]| {
+            [(OptionType::Call, call), (OptionType::Put, put)]
+                .map(|(option_type, bid)| Ok(TwoSided { contract: bsnn::Contract { option_type, strike, ..contract }, market, bid, ask: bid + spread }))
+        };
+        let quotes: Vec<_> = strikes.iter().flat_map(pair).collect();
+        for found in ENGINE.implied_forwards(&quotes).into_iter().flatten() {
+            prop_assert!(found.forward > 0.0 && found.forward.is_finite() && found.rate.is_finite(), "{found:?}");
         }
     }
 

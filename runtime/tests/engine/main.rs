@@ -2,9 +2,11 @@
 
 mod allocation;
 mod batches;
+mod books;
 mod calibration;
 mod cases;
 mod curves;
+mod forwards;
 mod hedging;
 mod heston;
 mod host;
@@ -15,5 +17,8 @@ mod listed;
 mod model_files;
 mod no_arbitrage;
 mod outputs;
+mod own;
 mod released;
 mod repricing;
+mod risk;
+mod seams;

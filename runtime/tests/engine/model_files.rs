@@ -43,7 +43,7 @@ fn an_earlier_revision_is_served_by_its_own_formula_whatever_that_is() {
 
 #[test]
 fn every_shipped_file_passes_the_checks_that_compiling_in_skips() {
-    for family in Family::ALL {
+    for family in Family::SHIPPED {
         let model = Model::from_bytes(Model::shipped_file(family))
             .unwrap_or_else(|error| panic!("{family}: {error}"));
         assert_eq!((model.family(), model.checksum()), (family, Model::shipped(family).checksum()));

@@ -4,6 +4,7 @@
 use bsnn::{Family, Instructions, Model};
 use interop::{OnnxRuntime, Peer, Tract, columns};
 use rand::RngExt;
+use trainer::families;
 use trainer::graph::{OnBurn, column, to_vec};
 use trainer::random::{Purpose, stream};
 use trainer::weights::Layout;
@@ -24,8 +25,8 @@ impl Peer for Burn<'_> {
             .flat_map(|layer| layer.weights.iter().chain(&layer.bias))
             .map(|&weight| f64::from(weight))
             .collect();
-        let layout = Layout::new(problem.family().shape(), &hidden, &self.0.weights().frozen);
-        let graph = problem.graph(layout.depth());
+        let layout = Layout::new(families::shape(problem), &hidden, &self.0.weights().frozen);
+        let graph = families::graph(problem, layout.depth());
         let inputs: Vec<_> = columns.iter().map(|values| column(values.iter().copied())).collect();
         Ok(graph.run(&inputs, &layout.tensors(&flat), None).into_iter().map(to_vec).collect())
     }
@@ -43,9 +44,15 @@ fn rows(model: &Model, count: usize) -> Vec<Vec<f64>> {
     rows
 }
 
-fn check(family: Family, count: usize, peer: &mut dyn Peer) {
-    let model = Model::shipped(family);
-    let rows = rows(&model, count);
+/// Each model in the library and the example of a user's own, with its file.
+fn models() -> impl Iterator<Item = (Model, &'static [u8])> {
+    let sabr: &[u8] = include_bytes!("../../../models/sabr.onnx");
+    let files = Family::SHIPPED.map(Model::shipped_file).into_iter().chain([sabr]);
+    files.map(|file| (Model::from_bytes(file).unwrap(), file))
+}
+
+fn check(model: &Model, count: usize, peer: &mut dyn Peer) {
+    let (family, rows) = (model.family(), rows(model, count));
     let theirs = peer.run(&columns(&rows)).unwrap();
     assert_eq!(theirs.len(), model.problem().signature().1.len());
     for instructions in Instructions::available() {
@@ -73,25 +80,25 @@ fn check(family: Family, count: usize, peer: &mut dyn Peer) {
 
 #[test]
 fn the_kernel_agrees_with_the_trainer() {
-    for family in Family::ALL {
-        check(family, 500, &mut Burn(&Model::shipped(family)));
+    for (model, _) in models() {
+        check(&model, 500, &mut Burn(&model));
     }
 }
 
 #[test]
 fn the_kernel_agrees_with_tract() {
-    for family in Family::ALL {
-        check(family, 500, &mut Tract::new(Model::shipped_file(family), 500).unwrap());
+    for (model, file) in models() {
+        check(&model, 500, &mut Tract::new(file, 500).unwrap());
     }
 }
 
 #[test]
 #[ignore = "needs ONNX Runtime: .ci/run installs it and runs this as a step of its own"]
 fn the_kernel_agrees_with_onnx_runtime_at_any_batch_size() {
-    for family in Family::ALL {
-        let mut session = OnnxRuntime::new(Model::shipped_file(family)).unwrap();
+    for (model, file) in models() {
+        let mut session = OnnxRuntime::new(file).unwrap();
         for count in [1, 500] {
-            check(family, count, &mut session);
+            check(&model, count, &mut session);
         }
     }
 }

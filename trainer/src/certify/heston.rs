@@ -43,6 +43,7 @@ impl HestonAudit {
                 ..option.terms
             },
             heston: Some(option.parameters()),
+            own: None,
         }
     }
 }

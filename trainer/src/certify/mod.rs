@@ -2,6 +2,9 @@
 //! training never used.
 
 pub mod allocation;
+pub mod book;
+mod book_optimum;
+pub mod dynamics;
 pub mod hedging;
 pub mod heston;
 mod merton;

@@ -5,7 +5,10 @@ use bsnn::family::surface::SurfaceBox;
 use bsnn::family::{Problem, Role};
 use bsnn::model::Serving;
 use bsnn::option::Vanilla;
-use bsnn::{Contract, Engine, Exercise, Greeks, Heston, Market, Method, Model, OptionType};
+use bsnn::{
+    Contract, Engine, Exercise, Greeks, Heston, Market, Method, Model, OptionType, Parameters,
+    SolverUse,
+};
 
 use super::{Audit, Effort, Figures, Measures, run};
 use crate::families::Judge;
@@ -16,7 +19,7 @@ const DEVIATIONS: f64 = 5.0;
 /// The wings of a spread or butterfly in deviations, and the legs of a calendar as a share of expiry.
 const LEG: f64 = 0.02;
 
-/// A gap in price this large may be the Heston grid's own error, and is measured again on a finer one.
+/// A gap in price this large may be the grid's own error, and is measured again on a finer one.
 const GRID_DOUBT: f64 = 1.5e-4;
 
 /// The no-arbitrage conditions. The first three are prices, as shares of max(spot, strike).
@@ -52,13 +55,15 @@ pub fn scales(option: &Vanilla<f64>) -> [f64; 7] {
     ]
 }
 
-/// An option under either model.
+/// An option under any model.
 #[derive(Clone, Copy, Debug)]
 pub struct Priced {
     /// Under Heston, the vol here is the one expected until expiry, and only sets scales.
     pub terms: Vanilla<f64>,
     /// Heston's parameters, if that is the model.
     pub heston: Option<Heston>,
+    /// Those of a user's model, if that is it. The vol is then today's.
+    pub own: Option<Parameters>,
 }
 
 /// A surface as served, beside its reference.
@@ -89,8 +94,8 @@ impl Pricers {
             exercise,
             network: served.without_solvers(),
             unbounded: solver.with_model(unbounded),
+            solver: served.with_solver_use(SolverUse::Always),
             served,
-            solver,
         }
     }
 
@@ -99,11 +104,19 @@ impl Pricers {
             (option.terms, option.heston.as_ref());
         let (option_type, vol) = (
             if sign > 0.0 { OptionType::Call } else { OptionType::Put },
-            if heston.is_some() { 0.0 } else { vol },
+            if heston.is_some() || option.own.is_some() { 0.0 } else { vol },
         );
         (
             Contract { option_type, exercise: self.exercise, strike, expiry },
-            Market { spot, rate, dividend_yield, vol, heston, ..Market::default() },
+            Market {
+                spot,
+                rate,
+                dividend_yield,
+                vol,
+                heston,
+                parameters: option.own.as_ref(),
+                ..Market::default()
+            },
         )
     }
 
@@ -131,7 +144,10 @@ impl Pricers {
     fn solved_on(&self, refinement: usize, options: &[Priced]) -> Result<Vec<Greeks>> {
         let solve = |option| {
             let (contract, market) = self.query(option);
-            self.solver.greeks(&contract, &market).map(|quote| quote.greeks)
+            self.solver
+                .with_refinement(refinement)?
+                .greeks(&contract, &market)
+                .map(|quote| quote.greeks)
         };
         let solved = match options.first() {
             Some(first) if self.is_on_grid(first) => {
@@ -157,7 +173,7 @@ impl Pricers {
         let options: Vec<_> = served.iter().map(|(option, _)| *option).collect();
         let mut solved = self.solved(&options)?;
         let in_doubt = |((option, learned), solved): (&(Priced, Greeks), &Greeks)| {
-            self.is_on_grid(option)
+            (self.is_on_grid(option) || option.own.is_some())
                 && (learned.price - solved.price).abs() * scales(&option.terms)[0] > GRID_DOUBT
         };
         if served.iter().zip(&solved).any(in_doubt) {
@@ -254,6 +270,6 @@ impl Audit<6> for SurfaceAudit {
                 *value *= (2.0 * value.abs() / band - 1.0).max(0.0).powi(3);
             }
         }
-        pricers.figures(&[Priced { terms, heston: None }])
+        pricers.figures(&[Priced { terms, heston: None, own: None }])
     }
 }

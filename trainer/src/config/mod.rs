@@ -1,6 +1,7 @@
 //! Training configs.
 
 mod contract;
+mod dynamics;
 mod tolerance;
 
 use std::io::Read;
@@ -13,7 +14,7 @@ use bsnn::{Family, Model};
 use serde::Deserialize;
 use toml::Table;
 
-use crate::families::recipe;
+use crate::families::{self, recipe};
 use crate::optimiser::Schedule;
 use crate::weights::Layout;
 use contract::Contract;
@@ -40,6 +41,8 @@ pub struct Config {
     pub network: Network,
     /// The model to freeze into this one, once [`Config::open`] has read it.
     pub frozen: Option<Model>,
+    /// The weights to start from, if not random ones, once [`Config::open`] has read them.
+    pub start: Option<Model>,
     /// How long and how hard to train.
     pub training: Training,
     /// What the certificate may show.
@@ -69,6 +72,8 @@ pub struct Network {
     pub hidden: Vec<usize>,
     /// The European model that an American one under Heston builds on.
     european: Option<PathBuf>,
+    /// A model of the same shape, from whose weights to start.
+    start: Option<PathBuf>,
 }
 
 /// The `[training]` table.
@@ -100,6 +105,12 @@ impl Config {
                     .with_base(&european)
                     .with_context(|| format!("network.european, {}", european.display()))?;
             }
+            if let Some(start) = config.network.start.as_ref().map(|name| path.with_file_name(name))
+            {
+                config = config
+                    .with_start(&start)
+                    .with_context(|| format!("network.start, {}", start.display()))?;
+            }
             Ok(config)
         };
         read().with_context(|| format!("config {}", path.display()))
@@ -107,8 +118,18 @@ impl Config {
 
     /// Checks a config's text.
     pub fn parse(text: &str) -> Result<Self> {
+        let family = toml::from_str::<Table>(text)?.remove("family");
+        match family.as_ref().and_then(toml::Value::as_str) == Some(Family::Dynamics.name()) {
+            true => dynamics::read(text)
+                .and_then(|written| Self::checked(text, written))
+                .map_err(|error| dynamics::located(error, text)),
+            false => Self::checked(text, toml::from_str(text)?),
+        }
+    }
+
+    fn checked(text: &str, written: Written) -> Result<Self> {
         let Written { family, seed, domain, risk, heston, contract, network, training, tolerance } =
-            toml::from_str(text)?;
+            written;
         let long_variance =
             heston.as_ref().and_then(|heston| heston.get("long_variance")?.clone().try_into().ok());
         let (mut domain, place) = match (domain, contract) {
@@ -133,7 +154,10 @@ impl Config {
                 .into_iter()
                 .filter_map(|(name, table)| Some((name.to_owned(), table?.into()))),
         );
-        let problem = family.with_box(domain).context(place)?;
+        let problem = match family.with_box(domain) {
+            Err(error) if family == Family::Dynamics => bail!("{}", error.to_string().trim_end()),
+            problem => problem.context(place)?,
+        };
         let contract = contract.map(|contract| contract.exposure(problem.domain())).transpose()?;
         tolerance.check(&problem)?;
         let config = Self {
@@ -143,6 +167,7 @@ impl Config {
             seed,
             network,
             frozen: None,
+            start: None,
             training,
             tolerance,
         };
@@ -155,7 +180,7 @@ impl Config {
     /// The network to train, and the frozen one.
     pub fn layout(&self) -> Layout {
         Layout::new(
-            self.problem.family().shape(),
+            families::shape(&self.problem),
             &self.network.hidden,
             self.frozen.as_ref().map_or(&[], |model| &model.weights().layers),
         )
@@ -169,6 +194,7 @@ impl Config {
             steps,
             points,
             learning_rate: learning_rate.unwrap_or(usual_rate),
+            refines: self.start.is_some(),
         }
     }
 
@@ -179,16 +205,25 @@ impl Config {
             "it is a {} model, on which {family} does not build",
             model.family()
         );
-        ensure!(
-            model.revision() == model.family().revision(),
-            "it is of an earlier revision: train it again"
-        );
         self.frozen = Some(model);
         (recipe(family).check)(&self).map(|()| self)
     }
 
+    fn with_start(mut self, path: &Path) -> Result<Self> {
+        let (model, spans) = (Model::open(path)?, self.layout().spans);
+        let sizes =
+            model.weights().layers.iter().map(|layer| (layer.weights.len(), layer.bias.len()));
+        ensure!(
+            model.family() == self.problem.family()
+                && sizes.eq(spans.iter().map(|span| (span.weights.len(), span.outputs))),
+            "it is not a network of this family with these layers"
+        );
+        self.start = Some(model);
+        Ok(self)
+    }
+
     fn check_network(&self) -> Result<()> {
-        let Network { hidden, european } = &self.network;
+        let Network { hidden, european, .. } = &self.network;
         ensure!(
             (1..=MAX_DEPTH).contains(&hidden.len()),
             "network.hidden must have 1 to {MAX_DEPTH} layers"

@@ -32,9 +32,9 @@ const RECIPE: Recipe = Recipe {
     },
     judge: certify::allocation::JUDGE,
 };
-pub static LOG: Recipe = RECIPE;
-pub static POWER: Recipe = RECIPE;
-pub static EXPONENTIAL: Recipe = RECIPE;
+pub(super) static LOG: Recipe = RECIPE;
+pub(super) static POWER: Recipe = RECIPE;
+pub(super) static EXPONENTIAL: Recipe = RECIPE;
 
 /// The loss of a portfolio policy.
 pub struct ExpectedUtility {

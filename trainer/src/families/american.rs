@@ -27,7 +27,7 @@ use crate::random::{Random, cube_point, normal, widened};
 /// Smooth fit counts for less than the equation, since a miss in it costs the price only its square.
 const BOUNDARY_WEIGHT: f64 = 0.35;
 
-pub static FAMILY: Recipe = Recipe {
+pub(super) static FAMILY: Recipe = Recipe {
     check: |config| {
         let SurfaceBox { rate, dividend_yield, .. } = *config.problem.domain();
         ensure!(

@@ -23,7 +23,7 @@ use crate::random::{Random, cube_point};
 /// Points are drawn this many deviations from the forward, beyond the drift of ½s.
 const REACH: f64 = 6.5;
 
-pub static FAMILY: Recipe = Recipe {
+pub(super) static FAMILY: Recipe = Recipe {
     check: |_| Ok(()),
     optimiser: |config| {
         Box::new(Levenberg::<f64>::new(

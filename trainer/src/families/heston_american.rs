@@ -25,7 +25,7 @@ use crate::random::{Purpose, Random, normal, pushed_point, stream};
 /// The weighted residual past which the loss grows only linearly.
 const OUTLIER: f64 = 7e-3;
 
-pub static FAMILY: Recipe = Recipe {
+pub(super) static FAMILY: Recipe = Recipe {
     check: check_base,
     // Its network is the largest and its residuals the roughest, so single precision is enough.
     optimiser: |config| {

@@ -11,19 +11,19 @@ use super::Recipe;
 use super::heston::{SETTLING, agitation, diffusing, draw, option_of, tamed, variance_after};
 use crate::certify;
 use crate::graph::{Depth, Graph};
-use crate::optimiser::{Equation, Levenberg, Settling};
+use crate::optimiser::{Equation, Levenberg};
 use crate::random::{Random, cube_point, normal};
 
 /// The weighted residual past which the loss grows only linearly.
 const OUTLIER: f64 = 1.5e-4;
 
-pub static FAMILY: Recipe = Recipe {
+pub(super) static FAMILY: Recipe = Recipe {
     check: |_| Ok(()),
     optimiser: |config| {
         Box::new(Levenberg::<f64>::new(
             equations(*config.problem.domain(), config.layout().depth()),
             config.schedule(1.0),
-            Settling { draws: 40.0, ..SETTLING },
+            SETTLING,
         ))
     },
     judge: certify::heston::JUDGE,
@@ -76,6 +76,12 @@ fn draw_scaled(domain: &HestonBox, rng: &mut Random) -> HestonOption<f64> {
         option.terms.expiry -= elapsed;
         // A variance that is gone for good leaves nothing to learn.
         option.variance = reached.max(2e-3 * option.total_variance() / option.terms.expiry);
+    }
+    // Nor does one that is next to gone, and its residuals would drown the rest.
+    if option.straying(option.total_variance().sqrt())
+        > 2.5 * domain.straying.map_or(6.0, |range| range.high)
+    {
+        return draw_scaled(domain, rng);
     }
     option
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use bsnn::graph::{Depth, Id, Node};
+use bsnn::graph::{Id, Node};
 use bsnn::model::{Metadata, Weights, seal};
 use prost::Message;
 use tract_onnx::pb::tensor_proto::DataType;
@@ -18,8 +18,7 @@ const IR_VERSION: i64 = 8;
 pub fn model_file(metadata: &Metadata, weights: &Weights) -> Result<Vec<u8>> {
     let problem = &metadata.problem;
     let (inputs, outputs) = problem.signature();
-    let inputs: Vec<_> = inputs.iter().map(|input| input.name()).collect();
-    let graph = problem.graph(Depth { layers: weights.layers.len(), frozen: weights.frozen.len() });
+    let graph = crate::families::graph(problem, weights.depth());
 
     let mut writer = Writer::default();
     let numbered = |frozen| (0..).map(move |index| Weights::names(frozen, index));

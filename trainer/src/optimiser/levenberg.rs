@@ -115,8 +115,9 @@ impl<F: Precision> Optimiser for Levenberg<F> {
         if !loss.is_finite() {
             return loss;
         }
-        let settled =
-            ((step as f64 / self.schedule.steps as f64 - 1.0) / self.settling.share + 1.0).max(0.0);
+        let progress =
+            if self.schedule.refines { 1.0 } else { step as f64 / self.schedule.steps as f64 };
+        let settled = ((progress - 1.0) / self.settling.share + 1.0).max(0.0);
         let mut damping = memory
             .pop()
             .unwrap_or(1.0)
@@ -124,6 +125,11 @@ impl<F: Precision> Optimiser for Levenberg<F> {
         let (mut normal, draws) = (gram(transposed), self.settling.draws.powf(settled));
         if draws > 1.0 {
             accumulate(&mut normal, memory, 1.0 - draws.recip());
+        }
+        // Until JᵀJ holds enough draws, a step would fit one of them and undo what the weights had learnt.
+        if self.schedule.refines && (step as f64) < draws - 1.0 {
+            memory.push(damping);
+            return mean;
         }
         let (diagonal, gradient) =
             (widened(normal.diagonal().column_vector()), transposed * rounded::<F>(start));

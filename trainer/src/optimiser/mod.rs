@@ -26,6 +26,8 @@ pub struct Schedule {
     pub points: usize,
     /// The learning rate at the first step, if the optimiser has one.
     pub learning_rate: f64,
+    /// Whether the weights start trained, so that bold early steps would only undo that.
+    pub refines: bool,
 }
 
 impl Schedule {

@@ -1,6 +1,8 @@
 //! The HTML report of a model: one file, with its plots inline.
 
 pub mod allocation;
+pub(crate) mod book;
+pub(crate) mod dynamics;
 pub mod hedging;
 pub mod surface;
 
@@ -27,8 +29,7 @@ pub fn page(
     if !losses.is_empty() {
         figures.insert(0, loss_figure(losses)?);
     }
-    let (family, metadata) = (model.family(), model.metadata());
-    let mut page = Page::new(family.name());
+    let (metadata, mut page) = (model.metadata(), Page::new(model.name()));
     page.paragraph(&format!("Seed {}. Checksum {}.", metadata.seed, model.checksum()));
     page.heading("Certificate").paragraph(&format!(
         "Scaled errors of the serving kernel on {} that training never saw, against {}. \

@@ -28,7 +28,12 @@ pub fn black_scholes(pricers: &Pricers, domain: &SurfaceBox) -> Result<Vec<Figur
         dividend_yield: domain.dividend_yield.clamp(0.0),
         vol: domain.vol.clamp(0.3),
     };
-    figures(pricers, Priced { terms: put, heston: None }, domain.expiry, format!("vol {}", put.vol))
+    figures(
+        pricers,
+        Priced { terms: put, heston: None, own: None },
+        domain.expiry,
+        format!("vol {}", put.vol),
+    )
 }
 
 pub fn heston(audit: &HestonAudit) -> Result<Vec<Figure>> {

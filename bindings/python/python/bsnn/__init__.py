@@ -7,11 +7,12 @@
 The functions here are those of an `Engine` with the shipped models.
 """
 
-from ._bsnn import VERSION, shipped_model, status_text
+from ._bsnn import VERSION, risk_aversion, shipped_model, status_text
 from ._engine import Engine
 from ._results import (
     Allocation,
     Band,
+    BookBand,
     Calibration,
     Checked,
     Forwards,
@@ -25,6 +26,7 @@ __version__ = VERSION
 __all__ = [
     "Allocation",
     "Band",
+    "BookBand",
     "Calibration",
     "Checked",
     "Engine",
@@ -40,12 +42,14 @@ __all__ = [
     "exercise_boundary",
     "greeks",
     "hedge",
+    "hedge_book",
     "heston_sensitivities",
     "implied_forwards",
     "implied_vol",
     "ladder",
     "price",
     "risk",
+    "risk_aversion",
     "shipped_model",
     "status_text",
 ]
@@ -62,5 +66,6 @@ implied_forwards = _shipped.implied_forwards
 risk = _shipped.risk
 allocate = _shipped.allocate
 hedge = _shipped.hedge
+hedge_book = _shipped.hedge_book
 calibrate = _shipped.calibrate
 certificate = _shipped.certificate

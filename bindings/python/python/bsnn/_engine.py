@@ -3,23 +3,25 @@
 import functools
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _bsnn, _risk, _values
+from . import _bsnn, _own, _risk, _values
 from ._bsnn import Operation
 from ._columns import Columns
 from ._results import (
     Allocation,
     Band,
+    BookBand,
     Calibration,
     Checked,
     Forwards,
     Greeks,
     Heston,
+    QueryError,
     Risk,
     Values,
     method_names,
@@ -84,8 +86,8 @@ class Engine:
     """Answers queries. It never changes, is safe from any number of threads, and pickles.
 
     `models` are paths or the bytes of model files, which replace the shipped ones of their
-    families. `solver` forces or forbids the classical solvers. `threads` caps the cores that a
-    large batch uses. `refinement` makes the lattice and the Heston grid up to 8 times as fine.
+    families, or add models of your own. `solver` forces or forbids the classical solvers. `threads` caps the cores that a
+    large batch uses. `refinement` makes the lattice and the grid up to 8 times as fine.
 
     Inputs are in years and decimals, and broadcast as in NumPy; pandas and Polars columns are
     read by position. `dividends`, `proportional_dividends` and the curves are (time, value) pairs,
@@ -107,12 +109,13 @@ class Engine:
             raise ValueError("threads must be at least 1")
         self._settings = ([_read(model) for model in models], solver, threads, refinement)
         self._native = _bsnn.Engine(*self._settings)
+        self._own = self._native.own_models()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Engine, self._settings
 
     def certificate(self, family: str) -> dict[str, Any] | None:
-        """The checksum, box, training config and certificate of a family's model, if there is one."""
+        """The checksum, box, training config and certificate of a family's model, or of your own by name."""
         description = self._native.describe(family)
         return None if description is None else dict(json.loads(description))
 
@@ -125,7 +128,9 @@ class Engine:
         grid: Sequence[Sequence[float]] = ((), (), ()),
     ) -> list[Any]:
         """The `width` outputs, and then the statuses."""
-        columns = Columns(keywords)
+        own = _own.chosen(self._own, keywords)
+        columns = Columns(keywords, own=own)
+        wanted = [own.output(name) for name in wanted] if own else wanted
         outputs, statuses = np.empty((width, columns.count)), np.empty(columns.count, np.uint32)
         self._native.batch(
             operation, (wanted, grid), columns, outputs.ravel().view(np.uint64), statuses
@@ -162,11 +167,14 @@ class Engine:
         long_variance: Numbers | None = None,
         vol_of_vol: Numbers | None = None,
         correlation: Numbers | None = None,
+        model: str | None = None,
+        parameters: Mapping[str, Numbers] | None = None,
         errors: Errors = "raise",
     ) -> Values:
-        """The price, under Black-Scholes with `vol` or under Heston with the five parameters.
+        """The price, under Black-Scholes with `vol`, under Heston with the five parameters, or under a
+        `model` of your own with its `parameters` by name.
 
-        In a batch that mixes the two, each row has NaN for what it does not use. With
+        In a batch that mixes the first two, each row has NaN for what it does not use. With
         `errors="nan"` the result is a `Checked`.
         """
         return self._answer(Operation.Price, locals())
@@ -194,6 +202,8 @@ class Engine:
         long_variance: Numbers | None = None,
         vol_of_vol: Numbers | None = None,
         correlation: Numbers | None = None,
+        model: str | None = None,
+        parameters: Mapping[str, Numbers] | None = None,
         errors: Errors = "raise",
     ) -> Greeks:
         """The price, the Greeks and the method. Under Heston, vega is against the variance's root."""
@@ -222,9 +232,11 @@ class Engine:
         long_variance: Numbers | None = None,
         vol_of_vol: Numbers | None = None,
         correlation: Numbers | None = None,
+        model: str | None = None,
+        parameters: Mapping[str, Numbers] | None = None,
         errors: Errors = "raise",
     ) -> dict[str, Values]:
-        """The `outputs` named, such as "price" or "delta", with "method" and "status".
+        """The `outputs` named, such as "price", "delta" or "by_alpha", with "method" and "status".
 
         Only the work that they need is done. One that a row's model does not have is NaN.
         """
@@ -256,13 +268,18 @@ class Engine:
         long_variance: Numbers | None = None,
         vol_of_vol: Numbers | None = None,
         correlation: Numbers | None = None,
+        model: str | None = None,
+        parameters: Mapping[str, Numbers] | None = None,
         errors: Errors = "raise",
     ) -> dict[str, Values]:
         """`Engine.evaluate` for one option at many spots, which share a lattice where they need one."""
-        columns = Columns(locals())
-        if any(array.size != 1 for name, array in columns.flat.items() if name != "spot"):
+        own = _own.chosen(self._own, locals())
+        columns = Columns(locals(), own=own)
+        others = [array for name, array in columns.flat.items() if name != "spot"]
+        if any(array.size != 1 for array in others + (columns.own[1] if columns.own else [])):
             raise ValueError("in a ladder only the spot may have several values")
-        table = self._native.ladder(outputs, columns).reshape(columns.count, len(outputs) + 2)
+        wanted = [own.output(name) for name in outputs] if own else outputs
+        table = self._native.ladder(wanted, columns).reshape(columns.count, len(outputs) + 2)
         *values, method, status = table.T.reshape(len(outputs) + 2, *columns.shape)
         status = status.astype(np.uint32)
         if errors == "raise":
@@ -381,6 +398,52 @@ class Engine:
         """
         return cast(Band, self._answer(Operation.Hedge, locals()))
 
+    def hedge_book(
+        self,
+        *,
+        type: Words,
+        exercise: Words,
+        strike: Numbers,
+        expiry: Numbers,
+        quantity: Numbers,
+        vol: Numbers | None = None,
+        spot: Numbers,
+        rate: float | None = None,
+        dividend_yield: float = 0.0,
+        dividends: Pairs = None,
+        proportional_dividends: Pairs = None,
+        rate_curve: Pairs = None,
+        yield_curve: Pairs = None,
+        vol_curve: Pairs = None,
+        future: bool = False,
+        cost: float | None = None,
+        cost_per_share: float | None = None,
+        risk_aversion: float,
+        rebalance: float,
+        path_vol: float = 0.0,
+        position: float = 0.0,
+        errors: Errors = "raise",
+    ) -> BookBand:
+        """One no-trade band for the net of a book, in shares, at each `spot`.
+
+        The keywords up to `vol` have a value for each leg, whose `type` may be "stock". The rest are the whole
+        book's. `risk_aversion` is per unit of today's money: see `bsnn.risk_aversion`. `path_vol` is the vol at
+        which the underlying moves, or if zero the legs' mean, weighted by the size of their vegas.
+        """
+        legs, spots = Columns(locals() | {"spot": 1.0}), _values.numbers("spot", spot)
+        for name, array in legs.flat.items():
+            if name not in ("type", "exercise", "strike", "expiry", "quantity", "vol") and array.size != 1:
+                raise ValueError(f"a book has one {name}")
+        if cost is None and cost_per_share is None:
+            raise TypeError("give cost, cost_per_share or both")
+        trading = [cost or 0.0, cost_per_share or 0.0, risk_aversion, rebalance, path_vol, position]
+        table = self._native.hedge_book(legs, spots.ravel().tolist(), trading).reshape(spots.size, 5)
+        statuses = table[:, 4].astype(np.uint32)
+        if errors == "raise" and (bad := np.flatnonzero(statuses)).size:
+            status = int(statuses[bad[0]])
+            raise QueryError(self._native.explain_book(status), tuple(map(int, np.unravel_index(bad[0], spots.shape))), status)
+        return BookBand._make(array.reshape(spots.shape) if spots.shape else array.item() for array in [*table.T[:4], statuses])
+
     def implied_forwards(
         self,
         *,
@@ -463,17 +526,27 @@ class Engine:
         rate_curve: Pairs = None,
         yield_curve: Pairs = None,
         future: Numbers = False,
-        start: Sequence[float] | None = None,
+        model: str | None = None,
+        start: Sequence[float] | Mapping[str, float] | None = None,
+        held: Mapping[str, float] | None = None,
         errors: Errors = "raise",
     ) -> Calibration:
-        """Fits Heston's parameters to quotes, each a `price` or else an `implied_vol`.
+        """Fits Heston's parameters, or those of a `model` of your own, to quotes, each a `price` or else an `implied_vol`.
+
+        `start` has values to search from, in order or by name, and `held` those to hold.
 
         With `errors="nan"`, a quote that is bad, has no implied vol or cannot be priced is left out.
         """
         columns = Columns(locals())
-        heston, standard_errors, open_ones, converged, rms, quotes = self._native.calibrate(
-            columns, start
-        )
+        own = _own.chosen(self._own, locals())
+        sought = own or _own.OwnModel("Heston", list(Heston._fields))
+        names, held = sought.parameters, held or {}
+        if start is not None and not isinstance(start, Mapping) and len(start) != len(names):
+            raise ValueError(f"start must have a value for each of {', '.join(names)}")
+        first = start if isinstance(start, Mapping) else dict(zip(names, () if start is None else start, strict=False))
+        sought.check([*first, *held])
+        known = [(first.get(name), held.get(name)) for name in names]
+        values, standard_errors, open_ones, converged, rms, quotes = self._native.calibrate(columns, model, known)
         statuses = np.array([status for status, _ in quotes], np.uint32)
         if errors != "nan":
             columns.raise_first(self._native, statuses)
@@ -481,11 +554,12 @@ class Engine:
             [fit for _, fit in quotes]
         ).T.reshape(4, *columns.shape)
         undetermined = tuple(
-            name for name, is_open in zip(Heston._fields, open_ones, strict=True) if is_open
+            name for name, is_open in zip(names, open_ones, strict=True) if is_open
         )
+        found: list[Any] = [dict(zip(names, each, strict=True)) if own else Heston(*each) for each in (values, standard_errors)]
         return Calibration(
-            Heston(*heston),
-            Heston(*standard_errors),
+            found[0],
+            found[1],
             converged,
             undetermined,
             rms,

@@ -79,6 +79,16 @@ class Band(NamedTuple):
     status: Status = 0
 
 
+class BookBand(NamedTuple):
+    """The same for a book, with the shares that would leave it with no delta."""
+
+    lower: Values
+    upper: Values
+    target: Values
+    delta_hedge: Values
+    status: Status = 0
+
+
 class Forwards(NamedTuple):
     """For each quote, what the quotes of its expiry imply.
 
@@ -99,7 +109,7 @@ class Forwards(NamedTuple):
 
 
 class Risk(NamedTuple):
-    """A book's risk, as pandas frames with the columns of `bsnn risk`'s tables."""
+    """A book's risk, as pandas frames like `bsnn risk`'s tables."""
 
     underlyings: Any
     expiries: Any
@@ -109,10 +119,13 @@ class Risk(NamedTuple):
 
 
 class Calibration(NamedTuple):
-    """A fit. Check `converged` and `undetermined`, the names of parameters that the quotes leave open."""
+    """A fit. Check `converged` and `undetermined`, the names of parameters that the quotes leave open.
 
-    heston: Heston
-    standard_errors: Heston
+    For a model of your own the first two fields are dicts, and the first is best read as `parameters`.
+    """
+
+    heston: Any
+    standard_errors: Any
     converged: bool
     undetermined: tuple[str, ...]
     rms_vol_error: float
@@ -121,3 +134,8 @@ class Calibration(NamedTuple):
     model_price: NDArray[np.float64]
     model_vol: NDArray[np.float64]
     status: NDArray[np.uint32]
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The fitted parameters by name."""
+        return dict(self.heston._asdict() if isinstance(self.heston, Heston) else self.heston)

@@ -124,8 +124,8 @@ def of_book(
         raise ValueError("errors must be 'raise' or 'nan'")
     book = _frame(tables[0])
     market, chain = (None if table is None else _frame(table) for table in tables[1:])
-    # A market's multiplier is that of the contracts.
-    own_size = book.reindex(columns=["multiplier"])["multiplier"].astype(float)
+    # A market's multiplier is that of the contracts, and its vol is for options that have no mark.
+    own_size, own_vol = (book.reindex(columns=[name])[name].astype(float) for name in ("multiplier", "vol"))
     no_market = np.zeros(len(book), bool) if market is None else _join(book, market)
     for name in ("type", "quantity", "spot"):
         if name not in book:
@@ -142,17 +142,25 @@ def of_book(
     kinds = np.array([_bsnn.linear_kind(str(word)) for word in book["type"]], bool)
     is_share, is_future = kinds.reshape(len(book), 2).T
     is_option = ~(is_share | is_future)
-    book["vol"] = book["vol"].astype(float)
+    book["future"] = book["future"].astype(float).fillna(0.0) if "future" in book else 0.0
+    usual_vol = book["vol"].astype(float)
+    book["vol"] = own_vol.mask(own_vol.isna() & (book["expiry"] == 0), 0.0)
     statuses = _imply_vols(implied_vol, book, chain, is_option)
+    # A mark at parity fits any low vol, and says that the option is to be exercised.
+    at_parity = statuses == _bsnn.VOL_UNDETERMINED
+    statuses[at_parity] = 0
+    book["vol"] = book["vol"].fillna(usual_vol)
+    if "vol_curve" in book:
+        at_parity &= book["vol_curve"].isna().to_numpy()
+    book.loc[at_parity & book["vol"].isna(), "vol"] = 0.0
 
     size = book["multiplier"].astype(float) if "multiplier" in book else 1.0
     book["shares"] = book["quantity"] * np.where(is_share, own_size.fillna(1.0), size)
     if "price" in book:
         book["spot"] = book["price"].where(is_future & book["price"].notna(), book["spot"])
-    on_future = book["future"].astype(float).fillna(0.0) if "future" in book else 0.0
     held = book.assign(
         type=book["type"].where(is_option, "stock"),
-        future=np.where(is_option, on_future, is_future),
+        future=np.where(is_option, book["future"], is_future),
         quantity=book["shares"],
     )
     codes, names = pd.factorize(book["underlying"], sort=True)
@@ -179,6 +187,7 @@ def of_book(
         **dict(zip(_bsnn.RISK_FIGURES, results.T, strict=False)),
         action=_ACTIONS[np.nan_to_num(results[:, -2]).astype(int)],
         at_stake=results[:, -1],
+        status=statuses,
         detail=details,
     )
     underlyings = _totals(positions, ["underlying"])
@@ -187,7 +196,7 @@ def of_book(
     ladder["profit"] = np.where(underlyings[["positions"]] > 0, profits, np.nan).ravel()
     ladder["left_out"] = underlyings["left_out"].to_numpy().repeat(count)
     exercise = positions[positions["action"] != "hold"].drop(
-        columns=[*_bsnn.RISK_FIGURES, "vol", "detail"]
+        columns=[*_bsnn.RISK_FIGURES, "vol", "status", "detail"]
     )
     return Risk(
         underlyings, _totals(positions, ["underlying", "expiry"]), ladder, exercise, positions

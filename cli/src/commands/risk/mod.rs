@@ -1,5 +1,6 @@
 //! `bsnn risk`.
 
+mod for_people;
 mod positions;
 mod tables;
 
@@ -15,7 +16,7 @@ use tables::{Summary, TABLES};
 use super::contracts::{self, Lists};
 use super::{SideFile, engine, file_command, prices_by_vol, solver_flags};
 use crate::Outcome;
-use crate::table::{Table, flag_number, stop_at, tell_left_out};
+use crate::table::{Clock, DayCount, Table, flag_number, stop_at, tell_left_out};
 
 const MAX_POSITIONS: usize = 2_000_000;
 /// How many profits are held at once, before they are added up.
@@ -84,7 +85,8 @@ pub fn run(matches: &ArgMatches) -> Result<Outcome> {
     let (engine, report) = (engine(matches, prices_by_vol)?, SideFile::named(matches, "report")?);
     let [spot_moves, vol_moves, days] = ["spot-moves", "vol-moves", "days-ahead"]
         .map(|name| matches.get_one::<Vec<f64>>(name).map_or(&[][..], Vec::as_slice));
-    let times: Vec<_> = days.iter().map(|days| days / 365.0).collect();
+    let clock = Clock::with(None, matches.get_one::<DayCount>("day_count").copied());
+    let times: Vec<_> = days.iter().map(|days| days / clock.days_a_year).collect();
     let scenarios = Scenarios { spot_moves, vol_moves, times: &times };
     let count = scenarios.count().map_err(|_| anyhow!(Scenarios::LIMITS))?;
     let (mut table, marks) =

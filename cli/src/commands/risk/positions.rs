@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use bsnn::{Contract, Engine, Market, OptionType, Position, PositionRisk, Scenarios};
+use bsnn::{Contract, Engine, Error, Market, OptionType, Position, PositionRisk, Scenarios};
 use clap::ArgMatches;
 
 use crate::commands::chains::MAX_ROWS;
@@ -26,22 +26,29 @@ pub fn all_columns() -> Vec<Column> {
     [contracts::COLUMNS, quotes::COLUMNS, OWN].concat()
 }
 
-/// An option's underlying, whether it is a call, its strike in millionths and its expiry in minutes.
-type Key = (String, bool, i64, i64);
+/// An option's underlying, whether it is a call, its strike in millionths, and its expiry.
+type Key = (String, bool, i64, Expiry);
 
-fn key(underlying: String, option_type: OptionType, strike: f64, expiry: f64) -> Key {
-    (
-        underlying,
-        option_type == OptionType::Call,
-        (strike * 1e6).round() as i64,
-        (expiry * 365.0 * 1440.0).round() as i64,
-    )
+/// In minutes. Two files may be valued at different times, so where both have dates it is those that match.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Expiry {
+    Dated(i64),
+    Left(i64),
+}
+
+fn minutes(years: f64) -> i64 {
+    (years * 365.0 * 1440.0).round() as i64
+}
+
+fn key(underlying: String, option_type: OptionType, strike: f64, expiry: Expiry) -> Key {
+    (underlying, option_type == OptionType::Call, (strike * 1e6).round() as i64, expiry)
 }
 
 /// The middles of a chain's quotes. An option that it quotes at two prices has NaN.
 pub struct Marks {
     prices: HashMap<Key, f64>,
     underlyings: BTreeSet<String>,
+    has_dates: bool,
 }
 
 impl Marks {
@@ -62,7 +69,7 @@ impl Marks {
         }
         let mut table = Table::open_second(matches, &all_columns(), path, &columns)?;
         quotes::require(&table.layout)?;
-        let (mut prices, mut underlyings) = (HashMap::new(), BTreeSet::new());
+        let (mut prices, mut underlyings, mut has_dates) = (HashMap::new(), BTreeSet::new(), false);
         for row in table.load(MAX_ROWS)? {
             let quote = || {
                 row.check_whole()?;
@@ -70,24 +77,27 @@ impl Marks {
                     row.underlying(),
                     row.choice(TYPE, &OptionType::ALL)?,
                     row.number(STRIKE)?,
-                    row.number(EXPIRY)?,
+                    Expiry::Left(minutes(row.number(EXPIRY)?)),
                 );
                 Ok::<_, Fault>((key, Prices::read(&row)?.price_or_middle(&row)?))
             };
             match quote() {
                 Ok((key, price)) => {
                     underlyings.insert(key.0.clone());
-                    prices
-                        .entry(key)
-                        .and_modify(|other| *other = if *other == price { price } else { f64::NAN })
-                        .or_insert(price);
+                    let dated = row.dated(EXPIRY).map(|years| Expiry::Dated(minutes(years)));
+                    has_dates |= dated.is_some();
+                    for expiry in dated.into_iter().chain([key.3]) {
+                        let known =
+                            prices.entry((key.0.clone(), key.1, key.2, expiry)).or_insert(price);
+                        *known = if *known == price { price } else { f64::NAN };
+                    }
                 }
                 Err(fault) if fault.stops_run() => return Err(stop_at(row.record.line, &fault)),
                 Err(_) => {}
             }
         }
         table.finish();
-        Ok(Self { prices, underlyings })
+        Ok(Self { prices, underlyings, has_dates })
     }
 
     /// Where only one of the two files names its underlying, it is the other's too.
@@ -95,7 +105,10 @@ impl Marks {
         let (own, only) =
             (row.underlying(), self.underlyings.first().filter(|_| self.underlyings.len() == 1));
         let name = only.filter(|only| only.is_empty() || own.is_empty()).cloned().unwrap_or(own);
-        self.prices.get(&key(name, contract.option_type, contract.strike, contract.expiry)).copied()
+        let dated = row.dated(EXPIRY).filter(|_| self.has_dates);
+        let expiry = dated
+            .map_or(Expiry::Left(minutes(contract.expiry)), |years| Expiry::Dated(minutes(years)));
+        self.prices.get(&key(name, contract.option_type, contract.strike, expiry)).copied()
     }
 }
 
@@ -162,7 +175,7 @@ pub fn assess(
         }
     };
     let risk = engine
-        .risk(&Position { contract, market, shares }, scenarios)
+        .risk(&Position { contract, market, quantity: shares }, scenarios)
         .map_err(|error| row.refusal(error))?;
     Ok(Assessed { contract, spot: market.spot, vol, shares, risk })
 }
@@ -193,19 +206,21 @@ fn vol_of(
     if let Some(vol) = found.and_then(Result::ok).or_else(mirrored) {
         return Ok(vol);
     }
+    let has_other = !(row.text(VOL).is_empty() && market.vol_curve.is_empty());
     match found {
         Some(_) if mark.is_some_and(f64::is_nan) => {
             Err(Fault::new(Status::INVALID, "the chain quotes this option at two prices".into()))
+        }
+        // A mark at parity fits any low vol, and says that the option is to be exercised.
+        Some(Err(Error::VolUndetermined)) if !has_other => Ok(0.0),
+        None | Some(Err(Error::VolUndetermined)) if has_other => {
+            contracts::vol(row, VOL, contract, market)
         }
         Some(Err(error)) if row.text(PRICE).is_empty() && prices.bid.is_none() => Err(Fault::new(
             Status::Refused(error.cause()),
             format!("at the middle of the chain's quote, the {error}"),
         )),
         Some(Err(error)) => Err(quotes::refusal(row, error)),
-        _ if !row.text(VOL).is_empty() => row.number(VOL),
-        _ if !market.vol_curve.is_empty() => {
-            market.vol_from_curve(contract.expiry).map_err(|error| row.refusal(error))
-        }
         _ => Err(Fault::new(
             Status::NoQuote,
             "the option has no vol, no price and no quote in a chain".into(),

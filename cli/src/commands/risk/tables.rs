@@ -1,34 +1,24 @@
-//! Adds up positions, and writes the totals as tables or as a page.
+//! Adds up positions, and writes the totals as tables.
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
 use bsnn::{Action, Contract, PositionRisk};
-use bsnn_report::plot::{self, Axes, Curve};
-use bsnn_report::{Figure, Page};
 
 use super::positions::Assessed;
 use crate::commands::contracts::{EXPIRY, SPOT, STRIKE, TYPE};
-use crate::commands::smiles::MAX_PLOTS;
-use crate::table::{Fault, Row, Sheet, Value, readable};
+use crate::table::{Fault, Row, Sheet, Value};
 
 pub const TABLES: [&str; 5] = ["underlyings", "expiries", "ladder", "exercise", "positions"];
-const TITLES: [&str; 4] = [
-    "By underlying",
-    "By expiry",
-    "Profit on the ladder",
-    "To exercise tonight, or likely to be assigned",
-];
 /// The name of the whole book, where it has several underlyings.
 const WHOLE: &str = "(all)";
 
-enum Cell {
+pub enum Cell {
     Text(String),
     Number(f64),
 }
 
 impl Cell {
-    fn value(&self) -> Value<'_> {
+    pub fn value(&self) -> Value<'_> {
         match self {
             Self::Text(text) => text.as_str().into(),
             Self::Number(number) => Value::known(*number),
@@ -52,11 +42,11 @@ fn figures(values: [f64; 8]) -> impl Iterator<Item = (&'static str, Cell)> {
 }
 
 #[derive(Default)]
-struct Total {
+pub struct Total {
     positions: usize,
-    left_out: usize,
+    pub left_out: usize,
     figures: [f64; 8],
-    profits: Vec<f64>,
+    pub profits: Vec<f64>,
 }
 
 impl Total {
@@ -76,12 +66,12 @@ impl Total {
 
 pub struct Summary<'a> {
     /// The moves of the spot and of the vol, and the days ahead.
-    grid: [&'a [f64]; 3],
+    pub grid: [&'a [f64]; 3],
     whole: Total,
     underlyings: BTreeMap<String, Total>,
     /// By the bits of the years, which sort as they do. Shares and futures come first, and unread expiries last.
     expiries: BTreeMap<(String, u64), (String, Total)>,
-    exercise: Vec<Line>,
+    pub exercise: Vec<Line>,
     positions: Option<Vec<Line>>,
     pub faults: Vec<(u64, Fault)>,
 }
@@ -161,7 +151,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Each underlying's total, and the whole book's if it has several.
-    fn totals(&self) -> impl Iterator<Item = (&str, &Total)> {
+    pub fn totals(&self) -> impl Iterator<Item = (&str, &Total)> {
         let each = self.underlyings.iter().map(|(name, total)| (name.as_str(), total));
         each.chain((self.underlyings.len() > 1).then_some((WHOLE, &self.whole)))
     }
@@ -215,7 +205,7 @@ impl<'a> Summary<'a> {
     }
 
     /// Calls `action` on a table's columns and lines.
-    fn with_table<R>(
+    pub fn with_table<R>(
         &self,
         table: &str,
         action: impl FnOnce(Vec<&'static str>, &[Line]) -> R,
@@ -278,128 +268,4 @@ impl<'a> Summary<'a> {
         }
         sheet.finish()
     }
-
-    /// A table for people, whose first row is its header.
-    fn rounded(&self, table: &str) -> Vec<Vec<String>> {
-        let cell = |(name, cell): &(&str, Cell)| match cell {
-            Cell::Number(number)
-                if (PositionRisk::FIGURES.contains(name) || *name == "at_stake")
-                    && !number.is_nan() =>
-            {
-                money(*number)
-            }
-            Cell::Number(number) if !number.is_nan() => number.to_string(),
-            cell => readable(cell.value()),
-        };
-        self.with_table(table, |columns, lines| {
-            let header = columns.into_iter().map(String::from).collect();
-            [header]
-                .into_iter()
-                .chain(lines.iter().map(|line| line.iter().map(cell).collect()))
-                .collect()
-        })
-    }
-
-    /// Each ladder, with its title and its profits for each move of the vol.
-    fn ladders(&self) -> impl Iterator<Item = (String, Vec<&[f64]>)> {
-        let [spot_moves, vol_moves, days] = self.grid;
-        self.totals().flat_map(move |(name, total)| {
-            total.profits.chunks(spot_moves.len() * vol_moves.len()).zip(days).map(
-                move |(profits, days)| {
-                    let when = if *days == 0.0 { "now".into() } else { format!("in {days} days") };
-                    let gap = if total.left_out > 0 {
-                        format!(", without {} of its positions", total.left_out)
-                    } else {
-                        String::new()
-                    };
-                    (
-                        format!("{}, {when}{gap}", readable(name.into())),
-                        profits.chunks(spot_moves.len()).collect(),
-                    )
-                },
-            )
-        })
-    }
-
-    /// The tables one under another, with each ladder as a grid.
-    pub fn for_reading(&self) -> Vec<u8> {
-        let ([spot_moves, vol_moves, _], mut text) = (self.grid, Vec::new());
-        let mut section = |title: &str, rows: Vec<Vec<String>>| {
-            text.extend([title.as_bytes(), b"\n", &Sheet::Table(rows).finish(), b"\n"].concat())
-        };
-        (0..2).for_each(|table| section(TITLES[table], self.rounded(TABLES[table])));
-        for (title, profits) in self.ladders() {
-            let header = ["spot".to_owned()]
-                .into_iter()
-                .chain(vol_moves.iter().map(|by| vol_label(*by)))
-                .collect();
-            let row = |(place, by): (usize, &f64)| {
-                [percent(*by) + "%"]
-                    .into_iter()
-                    .chain(profits.iter().map(|profits| money(profits[place])))
-                    .collect()
-            };
-            section(
-                &format!("Profit: {title}"),
-                [header].into_iter().chain(spot_moves.iter().enumerate().map(row)).collect(),
-            );
-        }
-        if !self.exercise.is_empty() {
-            section(TITLES[3], self.rounded(TABLES[3]));
-        }
-        text
-    }
-
-    pub fn page(&self) -> Result<String> {
-        let ([spot_moves, vol_moves, _], mut page) = (self.grid, Page::new("Risk"));
-        page.paragraph(
-            "Delta is in shares, and the rest is money: cash gamma for a move of 1%, vega for a vol point, theta for a day, \
-             and the rhos for a percentage point.",
-        );
-        let figure = |(title, profits): (String, Vec<&[f64]>)| {
-            let curve = |(colour, (by, profits)): (usize, (&f64, &&[f64]))| {
-                Curve::line(
-                    vol_label(*by),
-                    colour,
-                    spot_moves.iter().map(|by| 100.0 * by).zip(profits.iter().copied()).collect(),
-                )
-            };
-            let curves: Vec<_> = vol_moves
-                .iter()
-                .zip(&profits)
-                .step_by(vol_moves.len().div_ceil(6))
-                .enumerate()
-                .map(curve)
-                .collect();
-            Ok(Figure::new(title, "", plot::lines(Axes("move of the spot, %", "profit"), &curves)?))
-        };
-        page.heading(TITLES[0]).table(self.rounded(TABLES[0])).heading(TITLES[2]);
-        if self.ladders().count() > MAX_PLOTS {
-            page.paragraph(&format!("These are the first {MAX_PLOTS} ladders."));
-        }
-        page.figures(self.ladders().take(MAX_PLOTS).map(figure).collect::<Result<Vec<_>>>()?);
-        page.heading(TITLES[3])
-            .table(self.rounded(TABLES[3]))
-            .heading(TITLES[1])
-            .table(self.rounded(TABLES[1]));
-        if !self.faults.is_empty() {
-            let rows =
-                self.faults.iter().map(|(line, fault)| vec![line.to_string(), fault.describe()]);
-            page.heading("Left out")
-                .table([vec!["line".into(), "why".into()]].into_iter().chain(rows));
-        }
-        Ok(page.finish())
-    }
-}
-
-fn money(amount: f64) -> String {
-    format!("{:.2}", (100.0 * amount).round() / 100.0 + 0.0)
-}
-
-fn percent(share: f64) -> String {
-    format!("{:+}", (share * 1e8).round() / 1e6 + 0.0)
-}
-
-fn vol_label(by: f64) -> String {
-    format!("vol {}", percent(by))
 }

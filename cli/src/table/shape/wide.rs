@@ -30,8 +30,8 @@ fn side_of(word: &str) -> Option<usize> {
 fn split_side(header: &str) -> Option<(usize, &str)> {
     let (header, gaps) = (header.trim_matches(['[', ']', ' ']), [' ', '_', '-', '.', '(', ')']);
     let joined = |word: &'static str| {
-        Some((word, header.get(word.len()..)?))
-            .filter(|_| header[..word.len()].eq_ignore_ascii_case(word))
+        let (start, rest) = header.split_at_checked(word.len())?;
+        start.eq_ignore_ascii_case(word).then_some((word, rest))
     };
     let ends = [
         Some((header, "symbol")),

@@ -130,8 +130,8 @@ macro_rules! literal_operators {
 #[macro_export]
 macro_rules! unrolled {
     ($index:ident in $start:tt..$end:tt => $body:block) => {{
-        const { assert!($end <= 20) };
-        $crate::unrolled!(@each $index $start $end $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19);
+        const { assert!($end <= 22) };
+        $crate::unrolled!(@each $index $start $end $body 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21);
     }};
     (@each $index:ident $start:tt $end:tt $body:block $($value:literal)*) => {$(
         if const { $crate::number::is_between($value, $start, $end) } {

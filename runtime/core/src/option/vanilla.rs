@@ -41,6 +41,12 @@ impl<T: Real> Vanilla<T> {
         self.vol * self.expiry.sqrt()
     }
 
+    /// The price agreed today for a share at expiry.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn forward(&self) -> T {
+        self.spot * ((self.rate - self.dividend_yield) * self.expiry).exp()
+    }
+
     /// What exercise pays now; negative out of the money.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn exercise_value(&self) -> T {

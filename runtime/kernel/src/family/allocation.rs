@@ -253,14 +253,14 @@ impl Formulas for Allocation {
         serde_json::to_string(&self.domain)
     }
 
-    fn signature(&self) -> (&'static [Input], &'static [&'static str]) {
+    fn signature(&self) -> (Vec<&str>, &'static [&'static str]) {
         use Input::*;
         let inputs: &[_] = match self.utility {
             UtilityKind::Log => &[Wealth, Horizon, Drift, Vol, Rate],
             UtilityKind::Power => &[Exponent, Wealth, Horizon, Drift, Vol, Rate],
             UtilityKind::Exponential => &[RiskAversion, Wealth, Horizon, Drift, Vol, Rate],
         };
-        (inputs, &["fraction", "amount"])
+        (super::names(inputs), &["fraction", "amount"])
     }
 
     fn inputs_at(&self, share: &mut dyn FnMut() -> f64) -> Vec<f64> {

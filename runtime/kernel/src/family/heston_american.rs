@@ -18,7 +18,7 @@ use bsnn_core::option::{Greeks, HestonOption, ScaledPut, Vanilla};
 
 pub(super) static FAMILY: Descriptor<HestonBox> = Descriptor {
     facts: Facts {
-        revision: 1,
+        revision: 2,
         role: Role::Surface { american: true, heston: true },
         // The outputs are the boundary, the warp, the base, then the premium's shape.
         shape: (16, 19),

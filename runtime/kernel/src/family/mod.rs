@@ -3,6 +3,8 @@
 
 pub mod allocation;
 pub mod american;
+pub mod book_hedging;
+pub mod dynamics;
 pub mod european;
 pub mod hedging;
 pub mod heston;
@@ -52,6 +54,8 @@ pub enum Role {
         /// Under Heston, not Black-Scholes.
         heston: bool,
     },
+    /// European prices under a user's own dynamics. No formula is compiled for them: the file's graph is run.
+    Dynamics,
     /// Positions.
     Policy,
 }
@@ -61,6 +65,7 @@ impl Role {
         match self {
             Self::Surface { heston: true, .. } => &[Task::Value, Task::Greeks, Task::Sensitivities],
             Self::Surface { heston: false, .. } => &[Task::Value, Task::Greeks],
+            Self::Dynamics => &[Task::Value, Task::Greeks, Task::Parameters],
             Self::Policy => &[Task::Value],
         }
     }
@@ -74,8 +79,8 @@ pub trait Formulas: Debug + Send + Sync + RefUnwindSafe {
     /// The box, as JSON.
     fn json(&self) -> serde_json::Result<String>;
 
-    /// A model file's inputs, and the names of its outputs.
-    fn signature(&self) -> (&'static [Input], &'static [&'static str]);
+    /// The names of a model file's inputs, and of its outputs.
+    fn signature(&self) -> (Vec<&str>, &'static [&'static str]);
 
     /// A model file's inputs at the point of the box whose coordinates, from 0 to 1, `share` yields.
     fn inputs_at(&self, share: &mut dyn FnMut() -> f64) -> Vec<f64>;
@@ -121,9 +126,21 @@ impl Problem {
     }
 
     /// The function that a model file computes: the outputs, or NaN outside the box.
+    ///
+    /// # Panics
+    /// Under `dynamics`, whose formula only the trainer has.
     pub fn graph(&self, depth: Depth) -> Graph {
+        self.graph_of(depth, |inputs, network| self.record(inputs, network))
+    }
+
+    /// The same for a formula that gives the outputs, and whether the model may answer.
+    pub fn graph_of(
+        &self,
+        depth: Depth,
+        formula: impl for<'t> FnOnce(&[Expr<'t>], &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>),
+    ) -> Graph {
         Graph::record(self.signature().0.len(), depth, |inputs, network| {
-            let (outputs, covered) = self.record(inputs, &network);
+            let (outputs, covered) = formula(inputs, &network);
             outputs
                 .into_iter()
                 .map(|output| Expr::select(covered, output, output.constant(f64::NAN)))
@@ -145,6 +162,10 @@ impl PartialEq for Problem {
     fn eq(&self, other: &Self) -> bool {
         self.family == other.family && self.json().ok() == other.json().ok()
     }
+}
+
+fn names(inputs: &[Input]) -> Vec<&'static str> {
+    inputs.iter().map(|input| input.name()).collect()
 }
 
 /// The outputs, with a price of NaN where the formula may not answer.

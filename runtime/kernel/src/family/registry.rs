@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::{Facts, Problem, Role};
 
 /// Passes every family to a macro: its name in Rust, its name in files, and the item that describes it
-/// here and, under the same path, in the trainer.
+/// here and, under the same path, in the trainer. Those with a model in the library come first.
 #[macro_export]
 macro_rules! families {
     ($each:ident) => {
@@ -20,13 +20,23 @@ macro_rules! families {
             /** The no-trade band for hedging under costs. */ Hedging hedging = hedging::FAMILY;
             /** European prices under Heston. */ HestonEuropean heston_european = heston_european::FAMILY;
             /** American prices under Heston. */ HestonAmerican heston_american = heston_american::FAMILY;
+            /** The no-trade band for a whole book. */ BookHedging book_hedging = book_hedging::FAMILY;
+            ;
+            /** European prices under dynamics that the config writes down. */ Dynamics dynamics = dynamics::FAMILY;
         }
     };
 }
 
 macro_rules! register {
+    ($($(#[$doc:meta])* $variant:ident $name:ident = $module:ident::$item:ident;)* ; $($own:tt)*) => {
+        impl Family {
+            /// The families with a model in the library.
+            pub const SHIPPED: [Self; [$(Self::$variant),*].len()] = [$(Self::$variant),*];
+        }
+        register! { $($(#[$doc])* $variant $name = $module::$item;)* $($own)* }
+    };
     ($($(#[$doc:meta])* $variant:ident $name:ident = $module:ident::$item:ident;)*) => {
-        /// What a model answers. An engine holds at most one model of each family.
+        /// What a model answers. An engine holds one model of each family, and of `dynamics` one of each name.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[serde(rename_all = "snake_case")]
         pub enum Family {
@@ -75,7 +85,7 @@ impl Family {
         self.facts().role
     }
 
-    /// How many inputs and outputs its network has.
+    /// How many inputs and outputs its network has. Under `dynamics` the inputs depend on the equations.
     pub fn shape(self) -> (usize, usize) {
         self.facts().shape
     }

@@ -171,8 +171,8 @@ impl<S: Surface> Formulas for Over<S, SurfaceBox> {
         serde_json::to_string(&self.1)
     }
 
-    fn signature(&self) -> (&'static [Input], &'static [&'static str]) {
-        (INPUTS, &Greeks::NAMES[..2])
+    fn signature(&self) -> (Vec<&str>, &'static [&'static str]) {
+        (super::names(INPUTS), &Greeks::NAMES[..2])
     }
 
     fn inputs_at(&self, share: &mut dyn FnMut() -> f64) -> Vec<f64> {

@@ -4,19 +4,20 @@
 use std::collections::HashMap;
 
 use bsnn_core::number::{Arithmetic, Jet, Real};
-use bsnn_core::option::{Greeks, Vanilla};
+use bsnn_core::option::{Greeks, MAX_PARAMETERS, Vanilla};
 use bsnn_core::{Input, Task};
 
 use super::{Binary, Compound, Expr, Graph, Id, Node, Tape, Unary};
+use crate::family::dynamics::{DynamicsBox, TERMS};
 use crate::family::{MAX_WIDTH, Problem, Role};
 
-/// A direction: the inputs that move, and their speeds.
-type Direction<'a, 't> = &'a [(Input, Expr<'t>)];
+/// A direction: the place of the input that moves, and its speed.
+type Direction<'t> = (usize, Expr<'t>);
 
 /// A simplified graph, and inputs to replay it on.
 struct Replay<'a, 't> {
     graph: &'a Graph,
-    names: &'a [Input],
+    names: &'a [&'a str],
     inputs: &'a [Expr<'t>],
 }
 
@@ -36,7 +37,7 @@ impl Graph {
         }
         let tape = Tape { compounds: true, ..Tape::default() };
         let inputs: Vec<_> = (0..names.len()).map(|index| tape.push(Node::Input(index))).collect();
-        let replay = Replay { graph, names, inputs: &inputs };
+        let replay = Replay { graph, names: &names, inputs: &inputs };
         let outputs = match (role, task) {
             (Role::Surface { american, heston }, Task::Greeks) => {
                 let (option, greeks) = replay.greeks(heston);
@@ -44,7 +45,19 @@ impl Graph {
                     .to_array()
                     .to_vec()
             }
-            (Role::Surface { .. }, Task::Sensitivities) => replay.sensitivities(),
+            (Role::Dynamics, Task::Greeks) if cfg!(feature = "expressions") => {
+                let (option, greeks) = replay.own_greeks(problem.domain());
+                // A higher factor may lower the vol, so vega has no bound.
+                let within = Greeks { vega: greeks.vega, ..greeks.within_bounds(&option, false) };
+                if bounded { within } else { greeks }.to_array().to_vec()
+            }
+            (_, Task::Sensitivities | Task::Parameters) => {
+                let mut outputs = replay.sensitivities();
+                if task == Task::Parameters {
+                    outputs.resize(1 + MAX_PARAMETERS, inputs[0].constant(0.0));
+                }
+                outputs
+            }
             _ => replay.along::<0, 0>([]).into_iter().map(|jet| jet.value).collect(),
         };
         let outputs = outputs.into_iter().map(|output| output.id).collect();
@@ -54,46 +67,72 @@ impl Graph {
 
 impl<'t> Replay<'_, 't> {
     fn place(&self, input: Input) -> usize {
-        self.names.iter().position(|name| *name == input).expect("a surface has this input")
+        self.names.iter().position(|name| *name == input.name()).expect("a surface has this input")
     }
 
     fn greeks(&self, heston: bool) -> (Vanilla<Expr<'t>>, Greeks<Expr<'t>>) {
+        let level = self.place(if heston { Input::Variance } else { Input::Vol });
+        let speed =
+            if heston { self.inputs[level].sqrt() * 2.0 } else { self.inputs[0].constant(1.0) };
+        self.greeks_with((level, speed))
+    }
+
+    /// Vega is against today's vol. The factor moves that; with none, the whole vol is scaled, as time is.
+    fn own_greeks(&self, domain: &DynamicsBox) -> (Vanilla<Expr<'t>>, Greeks<Expr<'t>>) {
+        let moved = domain.dynamics.factor().unwrap_or(0);
+        let (option, mut greeks) = self.greeks_with((TERMS + moved, self.inputs[0].constant(1.0)));
+        let mut parameters: Vec<_> =
+            self.inputs[TERMS..].iter().copied().map(Jet::<_, 1, 0>::fixed).collect();
+        parameters.get_mut(moved).into_iter().for_each(|jet| *jet = Jet::variable(jet.value, 0));
+        let vol = domain.dynamics.vol(Jet::fixed(option.forward()), &parameters);
+        greeks.vega = match domain.dynamics.factor() {
+            Some(_) => greeks.vega / vol.slope(0),
+            None => greeks.gamma * option.spot * option.spot * vol.value * option.expiry,
+        };
+        (option, greeks)
+    }
+
+    /// With vega along this direction.
+    fn greeks_with(&self, level: Direction<'t>) -> (Vanilla<Expr<'t>>, Greeks<Expr<'t>>) {
         use Input::*;
-        let level = if heston { Variance } else { Vol };
-        let fields = [Type, Spot, Strike, Expiry, Rate, DividendYield, level];
+        let fields = [Type, Spot, Strike, Expiry, Rate, DividendYield, Type];
         let option = Vanilla::from_array(fields.map(|input| self.inputs[self.place(input)]));
         let (spot, one) = (option.spot, option.spot.constant(1.0));
         let price = self.along::<5, 1>([
             // A relative move keeps the derivatives of the size of the price.
-            &[(Spot, spot)],
-            &[(level, if heston { option.vol.sqrt() * 2.0 } else { one })],
-            &[(Expiry, -one)],
-            &[(Rate, one)],
-            &[(DividendYield, one)],
+            (self.place(Spot), spot),
+            level,
+            (self.place(Expiry), -one),
+            (self.place(Rate), one),
+            (self.place(DividendYield), one),
         ])[0];
         let [vega, theta, rho, dividend_rho] = [1, 2, 3, 4].map(|direction| price.slope(direction));
         let (delta, gamma) = (price.slope(0) / spot, price.second() / (spot * spot));
         (option, Greeks { price: price.value, delta, gamma, vega, theta, rho, dividend_rho })
     }
 
+    /// The price, and its derivative against each input after the option's terms.
     fn sensitivities(&self) -> Vec<Expr<'t>> {
-        use Input::*;
-        let parameters = [Variance, MeanReversion, LongVariance, VolOfVol, Correlation];
-        let directions = parameters.map(|input| [(input, self.inputs[0].constant(1.0))]);
-        let price = self.along::<5, 0>(directions.each_ref().map(|direction| &direction[..]))[0];
-        [price.value].into_iter().chain((0..5).map(|direction| price.slope(direction))).collect()
+        let (mut outputs, one) =
+            (vec![self.along::<0, 0>([])[0].value], self.inputs[0].constant(1.0));
+        for first in (TERMS..self.inputs.len()).step_by(5) {
+            let price = self.along::<5, 0>(std::array::from_fn(|k| (first + k, one)))[0];
+            outputs.extend((0..5).map(|direction| price.slope(direction)));
+        }
+        outputs.truncate(1 + self.inputs.len() - TERMS);
+        outputs
     }
 
     /// The outputs, with their derivatives along each direction and, if `C` is 1, twice along the first.
     fn along<const N: usize, const C: usize>(
         &self,
-        directions: [Direction<'_, 't>; N],
+        directions: [Direction<'t>; N],
     ) -> Vec<Jet<Expr<'t>, N, C>> {
         let mut inputs: Vec<_> = self.inputs.iter().copied().map(Jet::fixed).collect();
-        for (direction, moves) in directions.into_iter().enumerate() {
-            moves.iter().for_each(|&(input, speed)| {
-                inputs[self.place(input)].slopes[direction] = Some(speed)
-            });
+        for (direction, (place, speed)) in directions.into_iter().enumerate() {
+            if let Some(input) = inputs.get_mut(place) {
+                input.slopes[direction] = Some(speed);
+            }
         }
         // A mask is kept as a jet that does not move.
         let mut values = vec![inputs[0]; self.graph.nodes.last().map_or(0, |(id, _)| id + 1)];

@@ -32,19 +32,29 @@ impl<'t> Differentiable<Expr<'t>> for Recorded<'t> {
         &self,
         features: [Jet<Expr<'t>, N, C>; I],
     ) -> [Jet<Expr<'t>, N, C>; O] {
+        self.call_on(&features)
+    }
+}
+
+impl<'t> Recorded<'t> {
+    /// The outputs and their derivatives, for any number of features.
+    pub fn call_on<const O: usize, const N: usize, const C: usize>(
+        &self,
+        features: &[Jet<Expr<'t>, N, C>],
+    ) -> [Jet<Expr<'t>, N, C>; O] {
         let tape = self.tape;
-        let stack = |columns: [Expr<'t>; I]| {
-            tape.push(Node::Features(columns.map(Expr::as_column).to_vec()))
+        let stack = |part: &dyn Fn(&Jet<Expr<'t>, N, C>) -> Expr<'t>| {
+            tape.push(Node::Features(features.iter().map(|jet| part(jet).as_column()).collect()))
         };
         let moves = |part: &dyn Fn(&Jet<Expr<'t>, N, C>) -> Option<Expr<'t>>| {
             features.iter().any(|jet| part(jet).is_some())
         };
         let mut state = Jet::<_, N, C> {
-            value: stack(features.map(|jet| jet.value)),
+            value: stack(&|jet| jet.value),
             slopes: std::array::from_fn(|d| {
-                moves(&|jet| jet.slopes[d]).then(|| stack(features.map(|jet| jet.slope(d))))
+                moves(&|jet| jet.slopes[d]).then(|| stack(&|jet| jet.slope(d)))
             }),
-            curvature: moves(&|jet| jet.curvature).then(|| stack(features.map(|jet| jet.second()))),
+            curvature: moves(&|jet| jet.curvature).then(|| stack(&|jet| jet.second())),
         };
         let linear = |jet: Jet<Expr<'t>, N, C>, node: &dyn Fn(Id, bool) -> Node| Jet {
             value: tape.push(node(jet.value.id, true)),

@@ -4,11 +4,11 @@ use bsnn_core::number::Instructions;
 use bsnn_core::option::{Greeks, Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 
-use super::grid::Grid;
-use super::roll::{self, Reading, Roll};
+use super::grid::{grid, terms};
+use crate::plane::{self, Grid, Operator, Reading, Roll};
 use crate::{Claim, Effort, exercised};
 
-/// The coarser grid's size, as [`Grid::new`] takes it.
+/// The coarser grid's size, as [`grid`] takes it.
 const CELLS: usize = 4;
 /// Time steps for each of those, if little is at stake in early exercise.
 const STEPS: f64 = 6.0;
@@ -94,10 +94,10 @@ fn solve(
     let refinement = refinement.map(|times| times.max(if rough { 2 } else { 1 }));
     let (cells, carried) = (
         refinement.map_or(CELLS / 2, |times| CELLS * times),
-        roll::growth(claim, expiry) * claim.ex_dates.iter().map(|date| date.kept).product::<f64>(),
+        plane::growth(claim, expiry) * claim.ex_dates.iter().map(|date| date.kept).product::<f64>(),
     );
     let crowded = claim.ex_dates.len() > MANY_DIVIDENDS;
-    let grid = |focus, cells| Grid::new(&option, (carried * lowest, carried * high), focus, cells);
+    let grid = |focus, cells| grid(&option, (carried * lowest, carried * high), focus, cells);
     let ends: Vec<_> = [expiry]
         .into_iter()
         .chain(claim.ex_dates.iter().rev().map(|dividend| dividend.time))
@@ -111,14 +111,20 @@ fn solve(
         instructions,
         claim,
         spots,
+        factor: heston.variance,
         steps: usual.map(|steps| (steps * thrift.min(1.0)).ceil() as usize).collect(),
+    };
+    let back = |grid: &Grid, option: &HestonOption<f64>, haste| {
+        roll.back(grid, &option.terms, haste, &|carry| {
+            Operator::new(grid, &option.terms, carry, false, |_, variance| terms(option, variance))
+        })
     };
     // Delta meets the payoff's slope at an exercise boundary, and gamma says how far off that is.
     let is_within = |deviations: f64, [_, delta, gamma, ..]: Reading| {
         (delta - claim.option.sign).abs() < deviations * deviation * low * gamma
     };
     let mut coarse_grid = grid(None, cells);
-    let mut coarse = roll.back(&coarse_grid, &option, 1);
+    let mut coarse = back(&coarse_grid, &option, 1);
     let payoff = claim.at(low).option.exercise_value();
     let is_close =
         is_within(NEAR_BOUNDARY[0], coarse[0]) || coarse[0][0] < payoff + 1e-3 * deviation * low;
@@ -131,21 +137,21 @@ fn solve(
         .then_some(carried * low);
     if focus.is_some() {
         coarse_grid = grid(focus, cells);
-        coarse = roll.back(&coarse_grid, &option, 1);
+        coarse = back(&coarse_grid, &option, 1);
     }
     let fine_grid = grid(focus, 2 * cells);
-    let fine = roll.back(&fine_grid, &option, 2);
+    let fine = back(&fine_grid, &option, 2);
 
     // Derivatives against the inputs at these places in `HestonOption::to_array`.
     let bumped: &[usize] = match task {
-        Task::Value | Task::Higher => &[],
+        Task::Value | Task::Higher | Task::Parameters => &[],
         Task::Greeks => &[4, 5],
         Task::Sensitivities => &[7, 8, 9, 10],
     };
     let near = focus.is_some() && is_within(NEAR_BOUNDARY[1], fine[0]);
     let finest = (near && refinement == Some(1) && !bumped.is_empty()).then(|| {
         let grid = grid(focus, 4 * cells);
-        (roll.back(&grid, &option, 4), grid)
+        (back(&grid, &option, 4), grid)
     });
     let (grid, haste, base) = match &finest {
         Some((base, grid)) => (grid, 4, base),
@@ -156,7 +162,7 @@ fn solve(
     for &input in bumped {
         let (mut moved, bump) = (option.to_array(), BUMP * deviation.min(1.0) / expiry.max(1.0));
         moved[input] += bump;
-        let moved = roll.back(grid, &HestonOption::from_array(moved), haste);
+        let moved = back(grid, &HestonOption::from_array(moved), haste);
         for ((derivatives, moved), base) in derivatives.iter_mut().zip(moved).zip(base) {
             derivatives[input] = (moved[0] - base[0]) / bump;
         }
@@ -166,10 +172,8 @@ fn solve(
             terms,
             [.., rho, dividend_rho, _, by_reversion, by_level, by_vol_of_vol, by_correlation],
         ) = (Vanilla { spot: spots[index], ..claim.option }, derivatives[index]);
-        let [price, delta, gamma, by_variance, theta] = std::array::from_fn(|k| {
-            let [fine, coarse] = [&fine, &coarse].map(|solve| solve[index][k]);
-            fine + (fine - coarse) / 3.0
-        });
+        let [price, delta, gamma, by_variance, theta] =
+            plane::extrapolated(&coarse[index], &fine[index]);
         if claim.american
             && terms.exercise_value() > 0.0
             && price.min(fine[index][0]) <= terms.exercise_value() * (1.0 + 1e-12)

@@ -1,10 +1,8 @@
 //! Classical methods under Heston.
 
-mod adi;
 mod finite_differences;
 mod fourier;
 mod grid;
-mod roll;
 
 pub use finite_differences::{rough, strip};
 

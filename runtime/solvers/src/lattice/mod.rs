@@ -89,7 +89,7 @@ pub fn ladder(
         Task::Higher => {
             &[none, vol_times(1.0 + wide), vol_times(1.0 - wide), Bump { dividends: small, ..none }]
         }
-        Task::Value | Task::Sensitivities => &[none],
+        Task::Value | Task::Sensitivities | Task::Parameters => &[none],
     };
     let mut scenarios: [_; MOST_SCENARIOS] =
         [Scenario::default(), Scenario::default(), Scenario::default(), Scenario::default()];

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use bsnn_core::option::{Heston, Vanilla};
+use bsnn_core::option::Vanilla;
 use bsnn_core::{Error, Input, Output, Task, ensure};
 use bsnn_solvers::{self as solvers, Claim};
 
+use super::unknowns::{Candidate, Numbers};
 use super::{Observed, QuoteFit, Quoted};
 use crate::engine::Engine;
-use crate::engine::answer::{Answer, GREEKS, PRICE, SENSITIVITIES};
+use crate::engine::answer::{Answer, GREEKS, PARAMETERS, PRICE, SENSITIVITIES};
 use crate::engine::gate::Route;
 use crate::engine::pricing::collected;
-use crate::engine::query::{Contract, Dynamics, Exercise, Market, OptionType, Query};
+use crate::engine::query::{Contract, Exercise, Market, OptionType, Query};
 
 /// The least time value that every method resolves, as a share of max(spot, strike). Below it a model's
 /// implied vol would be noise, so it is held at this level, which keeps the cost continuous.
@@ -29,11 +30,11 @@ pub(super) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    fn under<'b>(&self, heston: &'b Heston) -> Query<'b>
+    pub fn under<'b>(&self, model: &'b Candidate) -> Query<'b>
     where
         'a: 'b,
     {
-        Query { dynamics: Dynamics::Heston(heston), ..self.query }
+        Query { dynamics: model.dynamics(), ..self.query }
     }
 
     /// Whether only its forward matters, so that it never needs the grid.
@@ -50,12 +51,12 @@ impl Engine {
     pub(super) fn target<'a>(&self, observed: &Observed<'a>) -> Result<Target<'a>, Error> {
         let Observed { contract, market, quoted, weight } = *observed;
         ensure(market.vol_curve.is_empty(), Error::VolCurveAndHeston)?;
-        let query = Query::new(&contract, &Market { vol: 0.0, heston: None, ..market })?;
+        let query = Query::new(&contract, &market.without_model())?;
         Input::Weight.check(weight)?;
         let (price, vol) = match quoted {
             Quoted::Price(price) => (price, self.implied_vol(&contract, &market, price)?),
             Quoted::Vol(vol) => {
-                (self.price(&contract, &Market { vol, heston: None, ..market })?, vol)
+                (self.price(&contract, &Market { vol, ..market.without_model() })?, vol)
             }
         };
         let ([certain], _) = self.answer(PRICE, &query)?;
@@ -99,12 +100,19 @@ impl Engine {
     pub(super) fn linearise(
         &self,
         targets: &[Target<'_>],
-        heston: &Heston,
-    ) -> Result<Vec<(f64, [f64; 5])>, Error> {
+        model: &Candidate,
+    ) -> Result<Vec<(f64, Numbers)>, Error> {
         let (count, queries) =
-            (targets.len(), targets.iter().map(|target| Ok(target.under(heston))));
-        let priced = collected(count, |all| {
-            self.answer_each(SENSITIVITIES, queries, |row, answer| all[row] = answer)
+            (targets.len(), targets.iter().map(|target| Ok(target.under(model))));
+        let priced = collected(count, |all| match model {
+            Candidate::Own(_) => {
+                self.answer_each(PARAMETERS, queries, |row, answer| all[row] = answer)
+            }
+            Candidate::Heston(_) => self.answer_each(SENSITIVITIES, queries, |row, answer| {
+                let padded =
+                    |outputs: [f64; 6]| std::array::from_fn(|k| *outputs.get(k).unwrap_or(&0.0));
+                all[row] = answer.map(|(outputs, method)| (padded(outputs), method));
+            }),
         });
         let fits = self.compare(
             targets,
@@ -134,20 +142,20 @@ impl Engine {
     pub(super) fn price_chain(
         &self,
         targets: &[Target<'_>],
-        heston: &Heston,
+        model: &Candidate,
         roughly: bool,
     ) -> (Vec<Result<f64, Error>>, bool) {
         let (queries, formulas) =
-            (targets.iter().map(|target| Ok(target.under(heston))), self.without_solvers());
+            (targets.iter().map(|target| Ok(target.under(model))), self.without_solvers());
         let price = |answer: Answer<1>| answer.map(|([price], _)| price);
         let mut prices = collected(targets.len(), |all| {
             formulas.answer_each(PRICE, queries, |row, answer| all[row] = price(answer))
         });
         let solve = |claim: &Claim<'_>, spots: &[f64]| -> Result<Vec<f64>, Error> {
             let effort = self.may_solve()?;
-            match roughly {
-                true => solvers::rough_heston(effort, claim, heston, spots),
-                false => Ok(solvers::strip(effort, claim, spots, Task::Value)?
+            match claim.heston {
+                Some(heston) if roughly => solvers::rough_heston(effort, claim, heston, spots),
+                _ => Ok(solvers::strip(effort, claim, spots, Task::Value)?
                     .iter()
                     .map(|values| values[Output::Price])
                     .collect()),
@@ -159,7 +167,7 @@ impl Engine {
             .enumerate()
             .filter(|(_, result)| **result == Err(Error::SolverForbidden))
         {
-            let query = targets[row].under(heston);
+            let query = targets[row].under(model);
             let (route, is_european) = (query.route(), targets[row].is_european());
             took_grid |= !is_european;
             match route.as_claim(|claim| route.flat().folded(claim)) {

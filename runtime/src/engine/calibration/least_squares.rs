@@ -1,7 +1,8 @@
-//! Levenberg-Marquardt in five bounded unknowns.
+//! Levenberg-Marquardt in a few bounded unknowns.
 
 use std::array::from_fn;
 
+use bsnn_core::option::MAX_PARAMETERS as N;
 use bsnn_core::{Error, Range};
 use bsnn_solvers::solve_linear;
 
@@ -15,13 +16,13 @@ const LONGEST_STEP: f64 = 1.0;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Linearised {
     cost: f64,
-    gradient: [f64; 5],
-    normal: [[f64; 5]; 5],
+    gradient: [f64; N],
+    normal: [[f64; N]; N],
 }
 
 impl Linearised {
     /// Adds a residual and its derivatives.
-    pub fn add(&mut self, residual: f64, slopes: [f64; 5]) {
+    pub fn add(&mut self, residual: f64, slopes: [f64; N]) {
         self.cost += residual * residual;
         for (i, slope) in slopes.into_iter().enumerate() {
             self.gradient[i] += slope * residual;
@@ -29,10 +30,9 @@ impl Linearised {
         }
     }
 
-    /// Solves (JᵀJ + damping × its mean diagonal)x = right, with the pinned unknowns held at zero.
-    fn solve(&self, right: [f64; 5], damping: f64, pinned: [bool; 5]) -> [f64; 5] {
-        let ridge =
-            damping * (0..5).map(|i| self.normal[i][i]).sum::<f64>() / 5.0 + f64::MIN_POSITIVE;
+    /// Solves (JᵀJ + damping × a fifth of its trace)x = right, with the pinned unknowns held at zero.
+    fn solve(&self, right: [f64; N], damping: f64, pinned: [bool; N]) -> [f64; N] {
+        let ridge = damping * (0..N).map(|i| self.normal[i][i]).sum::<f64>() / 5.0 + 1e-200;
         let entry = |i: usize, j: usize| if pinned[i] || pinned[j] { 0.0 } else { self.normal[i][j] } + if i == j { ridge } else { 0.0 };
         solve_linear(
             from_fn(|i| from_fn(|j| entry(i, j))),
@@ -43,21 +43,21 @@ impl Linearised {
 
 /// Where a search ended.
 pub(super) struct Fit {
-    pub point: [f64; 5],
+    pub point: [f64; N],
     /// The diagonal of (JᵀJ)⁻¹: each unknown's variance for unit noise.
-    pub variances: [f64; 5],
+    pub variances: [f64; N],
     /// Which unknowns press against a bound.
-    pub pinned: [bool; 5],
+    pub pinned: [bool; N],
     pub converged: bool,
     pub evaluations: usize,
 }
 
-/// Minimises a sum of squares. A gain in the cost under `negligible` counts as none.
+/// Minimises a sum of squares. An unknown with no slopes stays where it is. A gain in the cost under `negligible` counts as none.
 pub(super) fn minimise(
-    mut point: [f64; 5],
-    bounds: &[Range; 5],
+    mut point: [f64; N],
+    bounds: &[Range; N],
     negligible: f64,
-    mut evaluate: impl FnMut([f64; 5]) -> Result<Linearised, Error>,
+    mut evaluate: impl FnMut([f64; N]) -> Result<Linearised, Error>,
 ) -> Result<Fit, Error> {
     let (mut here, mut damping, mut evaluations) = (evaluate(point)?, 1e-3, 1);
     loop {
@@ -81,7 +81,7 @@ pub(super) fn minimise(
         let converged = is_within(SETTLED, 1e-9) || stalled && is_within(0.05, 1e-4);
         if converged || damping > 1e4 || evaluations == MAX_EVALUATIONS {
             let variances =
-                from_fn(|k| here.solve(from_fn(|i| f64::from(i == k)), 1e-14, [false; 5])[k].abs());
+                from_fn(|k| here.solve(from_fn(|i| f64::from(i == k)), 1e-14, [false; N])[k].abs());
             return Ok(Fit { point, variances, pinned, converged, evaluations });
         }
         let step = here.solve(here.gradient, damping, pinned);

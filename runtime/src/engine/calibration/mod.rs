@@ -1,4 +1,4 @@
-//! Fits Heston's parameters to a chain of quotes.
+//! Fits a model's parameters to a chain of quotes: Heston's, or those of a user's own.
 //!
 //! It minimises what it reports: the weighted squares of the errors in implied vol. The search only ever prices
 //! Europeans, where a step takes microseconds. For an American, or an option with cash dividends, a European
@@ -7,27 +7,21 @@
 
 mod chain;
 mod least_squares;
+mod unknowns;
 
 use bsnn_core::option::Heston;
-use bsnn_core::{Error, Range, ensure, in_default_float_mode};
-use bsnn_kernel::family::heston::HestonBox;
+use bsnn_core::{Error, ensure, in_default_float_mode};
 use chain::Target;
 use least_squares::{Fit, Linearised};
+pub use unknowns::Unknown;
+use unknowns::{Candidate, Numbers, Unknowns};
 
-use super::gate::Formula;
-use super::query::{Contract, Market, check_heston};
-use super::{Engine, SolverUse};
+use super::Engine;
+use super::answer::PRICE;
+use super::query::{Contract, Market};
 
 /// The most quotes in a chain.
 pub const MAX_QUOTES: usize = 100_000;
-/// The widest search: vols from 0.3% to 300%, and the rest as far as they mean anything.
-const LIMITS: [Range; 5] = [
-    Range::new(1e-5, 9.0),
-    Range::new(1e-3, 50.0),
-    Range::new(1e-5, 9.0),
-    Range::new(1e-3, 10.0),
-    Range::new(-0.999, 0.999),
-];
 /// The most searches, and the most if the gaps between them take the grid.
 const ROUNDS: [usize; 2] = [8, 3];
 /// The rounds end once the gaps move by less than this in vol, as a root mean square.
@@ -49,7 +43,7 @@ pub enum Quoted {
     Vol(f64),
 }
 
-/// One quote of a chain. Its market's vol and Heston parameters are not read.
+/// One quote of a chain. Its market's vol and parameters are not read.
 #[derive(Clone, Copy, Debug)]
 pub struct Observed<'a> {
     /// The option.
@@ -95,29 +89,18 @@ pub struct Calibration {
     pub quotes: Vec<Result<QuoteFit, Error>>,
 }
 
-/// The search runs in logarithms, and Fisher's transform of the correlation.
-fn to_search(parameter: usize, value: f64) -> f64 {
-    if parameter == 4 { value.atanh() } else { value.ln() }
-}
-
-/// The parameters within `bounds`, and each one's derivative against its coordinate.
-fn from_search(point: [f64; 5], bounds: &[Range; 5]) -> (Heston, [f64; 5]) {
-    let values: [f64; 5] = std::array::from_fn(|k| {
-        bounds[k].clamp(if k == 4 { point[k].tanh() } else { point[k].exp() })
-    });
-    (
-        Heston::from_array(values),
-        std::array::from_fn(|k| if k == 4 { 1.0 - values[k] * values[k] } else { values[k] }),
-    )
-}
-
-/// The parameters that a network's box allows, as far as that does not depend on the expiry.
-fn first_bounds(domain: &HestonBox) -> [Range; 5] {
-    let mut bounds = domain.annual().map_or(LIMITS, |ranges| {
-        [ranges.variance, ranges.mean_reversion, ranges.long_variance, ranges.vol_of_vol, LIMITS[4]]
-    });
-    bounds[4] = domain.correlation;
-    bounds
+/// The result of calibrating any model. The fields are those of [`Calibration`], with lists in the model's order.
+#[derive(Clone, Debug)]
+#[expect(missing_docs, reason = "`Calibration` explains them")]
+pub struct ParameterFit {
+    pub parameters: Vec<f64>,
+    /// Zero for a parameter that was held.
+    pub standard_errors: Vec<f64>,
+    pub converged: bool,
+    pub undetermined: Vec<bool>,
+    pub rms_vol_error: f64,
+    pub evaluations: usize,
+    pub quotes: Vec<Result<QuoteFit, Error>>,
 }
 
 impl Engine {
@@ -128,12 +111,47 @@ impl Engine {
         chain: &[Result<Observed<'_>, Error>],
         start: Option<Heston>,
     ) -> Result<Calibration, Error> {
+        let known = start.map_or([Unknown::Free; 5], |start| start.to_array().map(Unknown::From));
+        let fit = self.calibrate_model(chain, None, &known)?;
+        let [heston, standard_errors] = [&fit.parameters, &fit.standard_errors]
+            .map(|list| Heston::from_array(std::array::from_fn(|k| list[k])));
+        let undetermined = std::array::from_fn(|k| fit.undetermined[k]);
+        let ParameterFit { converged, rms_vol_error, evaluations, quotes, .. } = fit;
+        Ok(Calibration {
+            heston,
+            standard_errors,
+            converged,
+            undetermined,
+            rms_vol_error,
+            evaluations,
+            quotes,
+        })
+    }
+
+    /// The same for the model of your own with this name, within its box, or for `None` Heston's. `known` is in the
+    /// order of its parameters, and those past its end are free.
+    pub fn calibrate_model(
+        &self,
+        chain: &[Result<Observed<'_>, Error>],
+        model: Option<&str>,
+        known: &[Unknown],
+    ) -> Result<ParameterFit, Error> {
         in_default_float_mode(|| {
             ensure(chain.len() <= MAX_QUOTES, Error::TooManyQuotes)?;
-            start.as_ref().map(check_heston).transpose()?;
-            let targets: Vec<_> = chain.iter().map(|observed| self.target(&(*observed)?)).collect();
+            let target = |observed: &Result<_, Error>| {
+                let target = self.target(&(*observed)?)?;
+                ensure(model.is_none() || target.is_european(), Error::OnlyEuropean)
+                    .map(|()| target)
+            };
+            let targets: Vec<_> = chain.iter().map(target).collect();
             let usable: Vec<_> = targets.iter().flatten().copied().collect();
-            let mut calibration = self.fit(&usable, start.unwrap_or_else(|| guess(&usable)))?;
+            let (unknowns, start) = Unknowns::new(self, model, known, guess(&usable))?;
+            ensure(
+                !usable.is_empty()
+                    || !targets.iter().any(|target| matches!(target, Err(Error::OnlyEuropean))),
+                Error::OnlyEuropean,
+            )?;
+            let mut calibration = self.fit(&usable, unknowns, start)?;
             let mut fits = std::mem::take(&mut calibration.quotes).into_iter();
             calibration.quotes = targets
                 .iter()
@@ -143,11 +161,12 @@ impl Engine {
         })
     }
 
-    fn fit(&self, targets: &[Target<'_>], start: Heston) -> Result<Calibration, Error> {
-        let network = self.surface(Formula::surface(false, true));
-        let mut bounds = network.map_or(LIMITS, |model| first_bounds(model.problem().domain()));
-        let mut heston =
-            Heston::from_array(std::array::from_fn(|k| bounds[k].clamp(start.to_array()[k])));
+    fn fit(
+        &self,
+        targets: &[Target<'_>],
+        mut unknowns: Unknowns,
+        mut values: Numbers,
+    ) -> Result<ParameterFit, Error> {
         // For each quote, what the search fits, or why it cannot.
         let mut stand_ins: Vec<_> =
             targets
@@ -166,26 +185,17 @@ impl Engine {
                 .filter(|&row| targets[row].weight() > 0.0 && stand_ins[row].is_ok())
                 .collect();
             let fitted: Vec<_> = counted.iter().flat_map(|&row| stand_ins[row]).collect();
-            let mut search = |targets: &[Target<'_>]| {
-                let fit = self.search_widening(targets, heston, &mut bounds)?;
-                heston = from_search(fit.point, &bounds).0;
-                Ok::<_, Error>(fit)
-            };
-            if round == 0 && fitted.len() > 2 * SAMPLE {
-                // An odd stride takes both types where they alternate.
-                _ = search(
-                    &fitted
-                        .iter()
-                        .step_by((fitted.len() / SAMPLE) | 1)
-                        .copied()
-                        .collect::<Vec<_>>(),
-                );
+            if round == 0 {
+                values = self.head_start(&fitted, &unknowns, values);
             }
             ensure(!fitted.is_empty(), Error::NoQuotes)?;
-            let fit = match search(&fitted) {
+            let fit = match self.search_widening(&fitted, values, &mut unknowns) {
                 // Only where the search starts can a quote fail it.
                 Err(error) if error != Error::Interrupted => {
-                    let fits = self.compare(&fitted, &self.price_chain(&fitted, &heston, false).0);
+                    let fits = self.compare(
+                        &fitted,
+                        &self.price_chain(&fitted, &unknowns.candidate(values), false).0,
+                    );
                     ensure(fits.iter().any(Result::is_err), error)?;
                     counted
                         .iter()
@@ -195,17 +205,20 @@ impl Engine {
                 }
                 fit => fit?,
             };
+            values = unknowns.values(fit.point);
             (evaluations, round) = (evaluations + fit.evaluations, round + 1);
             if round >= rounds {
                 break (fit, fitted);
             }
-            let (moved, took_grid) = self.measure_gaps(targets, &mut stand_ins, &heston);
+            let (moved, took_grid) =
+                self.measure_gaps(targets, &mut stand_ins, &unknowns.candidate(values));
             rounds = rounds.min(ROUNDS[usize::from(took_grid)]);
             if moved < SETTLED_GAP {
                 break (fit, fitted);
             }
         };
-        let mut quotes = self.compare(targets, &self.price_chain(targets, &heston, false).0);
+        let mut quotes =
+            self.compare(targets, &self.price_chain(targets, &unknowns.candidate(values), false).0);
         quotes
             .iter_mut()
             .zip(&stand_ins)
@@ -224,19 +237,19 @@ impl Engine {
 
         let (total_weight, count) =
             (fitted.iter().map(Target::weight).sum::<f64>(), fitted.len() as f64);
+        let free = (0..unknowns.count).filter(|k| !unknowns.is_held(*k)).count();
         // The weights' own scale must not change the errors, so noise is per unit of mean weight.
-        let noise = (cost / (count - 5.0).max(1.0))
+        let noise = (cost / (count - free as f64).max(1.0))
             .max(LEAST_NOISE * LEAST_NOISE * total_weight / count)
             .sqrt();
-        let (errors, slopes) = (
-            fit.variances.map(|variance| noise * variance.sqrt()),
-            from_search(fit.point, &bounds).1,
-        );
-        Ok(Calibration {
-            heston,
-            standard_errors: Heston::from_array(std::array::from_fn(|k| errors[k] * slopes[k])),
-            converged: fit.converged && (bounds == LIMITS || !fit.pinned.contains(&true)),
-            undetermined: std::array::from_fn(|k| errors[k] > UNDETERMINED || fit.pinned[k]),
+        let error =
+            |k: usize| if unknowns.is_held(k) { 0.0 } else { noise * fit.variances[k].sqrt() };
+        let (each, slopes) = (0..unknowns.count, unknowns.slopes(values));
+        Ok(ParameterFit {
+            parameters: values[each.clone()].to_vec(),
+            standard_errors: each.clone().map(|k| error(k) * slopes[k]).collect(),
+            converged: fit.converged && !(unknowns.is_confined() && fit.pinned.contains(&true)),
+            undetermined: each.map(|k| error(k) > UNDETERMINED || fit.pinned[k]).collect(),
             rms_vol_error: (cost / weight).sqrt(),
             evaluations,
             quotes,
@@ -249,7 +262,7 @@ impl Engine {
         &self,
         targets: &[Target<'a>],
         stand_ins: &mut [Result<Target<'a>, Error>],
-        heston: &Heston,
+        model: &Candidate,
     ) -> (f64, bool) {
         let is_open = |&row: &usize| {
             targets[row].weight() > 0.0 && stand_ins[row].is_ok() && !targets[row].is_european()
@@ -257,10 +270,10 @@ impl Engine {
         let rows: Vec<_> = (0..targets.len()).filter(is_open).collect();
         let (own, others): (Vec<_>, Vec<_>) =
             rows.iter().filter_map(|&row| Some((targets[row], stand_ins[row].ok()?))).unzip();
-        let (prices, took_grid) = self.price_chain(&own, heston, true);
+        let (prices, took_grid) = self.price_chain(&own, model, true);
         let (fits, other_fits) = (
             self.compare(&own, &prices),
-            self.compare(&others, &self.price_chain(&others, heston, false).0),
+            self.compare(&others, &self.price_chain(&others, model, false).0),
         );
         let mut moved = 0.0;
         for (place, &row) in rows.iter().enumerate() {
@@ -274,41 +287,60 @@ impl Engine {
         ((moved / rows.len().max(1) as f64).sqrt(), took_grid)
     }
 
+    /// Better parameters to start from, found on quotes that are quick to price: a sample of a long chain, and
+    /// under a user's model, whose solver takes milliseconds, those that its network covers.
+    fn head_start(&self, targets: &[Target<'_>], unknowns: &Unknowns, start: Numbers) -> Numbers {
+        let (model, network) = (unknowns.candidate(start), self.without_solvers());
+        let is_quick = |target: &&Target<'_>| {
+            matches!(model, Candidate::Heston(_))
+                || network.answer(PRICE, &target.under(&model)).is_ok()
+        };
+        // An odd stride takes both types where they alternate.
+        let quick: Vec<_> = targets
+            .iter()
+            .step_by((targets.len() / SAMPLE) | 1)
+            .filter(is_quick)
+            .copied()
+            .collect();
+        match quick.is_empty() || quick.len() == targets.len() {
+            true => start,
+            false => {
+                self.search(&quick, start, unknowns).map_or(start, |fit| unknowns.values(fit.point))
+            }
+        }
+    }
+
     /// Searches within the bounds, and beyond them if the best fit there presses against one.
     fn search_widening(
         &self,
         targets: &[Target<'_>],
-        start: Heston,
-        bounds: &mut [Range; 5],
+        start: Numbers,
+        unknowns: &mut Unknowns,
     ) -> Result<Fit, Error> {
-        let first = self.search(targets, start, bounds)?;
-        if !first.pinned.contains(&true) || *bounds == LIMITS || self.solver_use == SolverUse::Never
-        {
+        let first = self.search(targets, start, unknowns)?;
+        if !(first.pinned.contains(&true) && unknowns.can_widen) {
             return Ok(first);
         }
-        let wider = self.search(targets, from_search(first.point, bounds).0, &LIMITS)?;
-        *bounds = LIMITS;
+        let wider = self.search(targets, unknowns.values(first.point), &unknowns.widened())?;
+        *unknowns = unknowns.widened();
         Ok(Fit { evaluations: first.evaluations + wider.evaluations, ..wider })
     }
 
     fn search(
         &self,
         targets: &[Target<'_>],
-        start: Heston,
-        bounds: &[Range; 5],
+        start: Numbers,
+        unknowns: &Unknowns,
     ) -> Result<Fit, Error> {
-        let limits = std::array::from_fn(|k| {
-            Range::new(to_search(k, bounds[k].low), to_search(k, bounds[k].high))
-        });
-        let start = std::array::from_fn(|k| to_search(k, start.to_array()[k]));
+        let (start, limits) = (unknowns.point(start), unknowns.limits());
         let total_weight: f64 = targets.iter().map(Target::weight).sum();
         // The networks' own roughness in implied vol, below which nothing is to be gained.
         least_squares::minimise(start, &limits, total_weight * 1e-6f64.powi(2), |point| {
             self.carry_on()?;
-            let (heston, slopes) = from_search(point, bounds);
+            let values = unknowns.values(point);
+            let (model, slopes) = (unknowns.candidate(values), unknowns.slopes(values));
             let mut sums = Linearised::default();
-            for (target, (error, against)) in targets.iter().zip(self.linearise(targets, &heston)?)
-            {
+            for (target, (error, against)) in targets.iter().zip(self.linearise(targets, &model)?) {
                 let scale = target.weight().sqrt();
                 sums.add(scale * error, std::array::from_fn(|k| scale * against[k] * slopes[k]));
             }

@@ -68,7 +68,7 @@ pub struct Forward {
 impl Forward {
     /// The market that it was implied in, moved to agree with it.
     pub fn applied_to<'a>(&self, market: &Market<'a>) -> Market<'a> {
-        let Market { vol, heston, rate_curve, vol_curve, .. } = *market;
+        let Market { vol, heston, parameters, rate_curve, vol_curve, .. } = *market;
         let rate = market.rate + self.rate_shift;
         if self.dividend_yield.is_nan() {
             Market {
@@ -77,6 +77,7 @@ impl Forward {
                 rate,
                 vol,
                 heston,
+                parameters,
                 rate_curve,
                 vol_curve,
                 ..Market::default()
@@ -171,7 +172,7 @@ impl Engine {
         in_default_float_mode(|| {
             let (first, pairs) = (quotes.first().ok_or(Error::ForwardUndetermined)?, pairs(quotes));
             let contract = Contract { strike: 1.0, ..first.contract };
-            let given = Market { vol: 0.0, heston: None, ..first.market };
+            let given = first.market.without_model();
             let ([given_rate, given_yield, _], expiry) =
                 (carry(&contract, &given)?, contract.expiry);
             ensure(pairs.len() >= 2 && expiry > 0.0, Error::ForwardUndetermined)?;

@@ -38,7 +38,7 @@ const SHORT_PATH: usize = 32;
 /// The most paths × trades of one contract. Under Heston each is a pass of the network, and takes 5 kB.
 const MAX_VISITS: f64 = 1e6;
 
-pub static FAMILY: Recipe = Recipe {
+pub(super) static FAMILY: Recipe = Recipe {
     check: |config| {
         let most = (MAX_VISITS / config.problem.domain::<HedgingBox>().trades.high) as usize;
         ensure!(

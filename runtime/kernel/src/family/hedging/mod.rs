@@ -139,7 +139,7 @@ impl Formulas for HedgingBox {
         serde_json::to_string(self)
     }
 
-    fn signature(&self) -> (&'static [Input], &'static [&'static str]) {
+    fn signature(&self) -> (Vec<&str>, &'static [&'static str]) {
         use Input::*;
         let inputs = match self.heston {
             None => &[
@@ -169,7 +169,7 @@ impl Formulas for HedgingBox {
                 Position,
             ],
         };
-        (inputs, &["lower", "upper", "target"])
+        (super::names(inputs), &["lower", "upper", "target"])
     }
 
     fn inputs_at(&self, share: &mut dyn FnMut() -> f64) -> Vec<f64> {

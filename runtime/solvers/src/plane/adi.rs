@@ -1,7 +1,7 @@
-//! Time steps for the Heston equation: the modified Craig-Sneyd splitting (in 't Hout and Foulon 2010),
+//! Time steps: the modified Craig-Sneyd splitting (in 't Hout and Foulon 2010),
 //! with Ikonen and Toivanen's (2009) multiplier λ for early exercise.
 //!
-//! With A the operator, A₀ its mixed part, and A₁ and A₂ its parts in the spot and the variance, a step of
+//! With A the operator, A₀ its mixed part, and A₁ and A₂ its parts in the spot and the factor, a step of
 //! Δ changes the values U by D:
 //!
 //! ```text
@@ -13,7 +13,7 @@
 //! (1977) projection. So the exercise boundary does not lag a step behind.
 
 use bsnn_core::number::{Arithmetic, Lanes, Real};
-use bsnn_core::option::HestonOption;
+use bsnn_core::option::Vanilla;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
@@ -22,7 +22,7 @@ use super::grid::{Grid, Stencil};
 /// θ: the least weight on the implicit parts for which the scheme is stable with a mixed derivative.
 const IMPLICIT: f64 = 1.0 / 3.0;
 const LANES: usize = 8;
-/// Rows that are solved along the variance together, so that no step waits on the one before.
+/// Rows that are solved along the factor together, so that no step waits on the one before.
 const ROWS: usize = 8;
 
 type Vector<S> = Lanes<S, f64x8<S>>;
@@ -37,7 +37,7 @@ pub struct Field {
 
 impl Field {
     pub fn zeros(grid: &Grid) -> Self {
-        let width = grid.variances.nodes.len().next_multiple_of(LANES);
+        let width = grid.factors.nodes.len().next_multiple_of(LANES);
         Self { values: vec![0.0; (grid.spots.nodes.len() + 2 + ROWS) * width], width }
     }
 
@@ -60,12 +60,28 @@ impl Field {
     }
 }
 
+/// How the log spot and the factor move in a year, at one node.
+#[derive(Clone, Copy)]
+pub struct Terms {
+    pub variance: f64,
+    /// The factor's.
+    pub drift: f64,
+    pub factor_variance: f64,
+    pub covariance: f64,
+}
+
 /// The equation's terms on a grid.
 pub struct Operator {
     /// At each spot: the terms in S for each unit of variance, those that do not depend on it, and S·∂/∂S.
     at_spot: Vec<[Stencil; 3]>,
-    /// For each vector of variances: those, the three diagonals of the terms in v, and those of ρξv·∂/∂v.
-    at_variance: Vec<[[f64; LANES]; 7]>,
+    /// For each vector of nodes: the variance, the three diagonals of the terms in the factor, and those of the
+    /// covariance times its slope. One row serves every spot unless the terms depend on that.
+    at_nodes: Vec<[[f64; LANES]; 7]>,
+    /// How many vectors a row has, and how far it is from one spot's to the next's.
+    vectors: usize,
+    stride: usize,
+    /// Whether the factor's own terms are the same at every spot.
+    autonomous: bool,
     /// Whether exercise lies towards the low spots.
     put: bool,
 }
@@ -97,10 +113,16 @@ impl State {
 }
 
 impl Operator {
-    /// `carry` is the rate at which the spot drifts across the grid.
-    pub fn new(Grid { spots, variances }: &Grid, option: &HestonOption<f64>, carry: f64) -> Self {
-        let HestonOption { mean_reversion, long_variance, vol_of_vol, correlation, .. } = *option;
-        let decay = 0.5 * option.terms.rate;
+    /// `carry` is the rate at which the spot drifts across the grid. `terms` takes a spot and a factor, and is
+    /// asked at one spot alone unless they are `local`.
+    pub fn new(
+        Grid { spots, factors }: &Grid,
+        option: &Vanilla<f64>,
+        carry: f64,
+        local: bool,
+        mut terms: impl FnMut(f64, f64) -> Terms,
+    ) -> Self {
+        let decay = 0.5 * option.rate;
         let at_spot = spots.nodes.iter().enumerate().map(|(i, spot)| {
             [
                 spots.operator(i, 0.5 * spot * spot, 0.0, 0.0),
@@ -108,32 +130,46 @@ impl Operator {
                 spots.slope[i].map(|weight| weight * spot),
             ]
         });
-        let mut at_variance = vec![[[0.0; LANES]; 7]; variances.nodes.len().div_ceil(LANES)];
-        for (j, &v) in variances.nodes.iter().enumerate() {
-            let [a, b, c] = variances.operator(
-                j,
-                0.5 * vol_of_vol * vol_of_vol * v,
-                mean_reversion * (long_variance - v),
-                decay,
-            );
-            let [d, e, f] = variances.slope[j].map(|weight| correlation * vol_of_vol * v * weight);
-            at_variance[j / LANES]
-                .iter_mut()
-                .zip([v, a, b, c, d, e, f])
-                .for_each(|(lanes, term)| lanes[j % LANES] = term);
+        let vectors = factors.nodes.len().div_ceil(LANES);
+        let mut at_nodes =
+            vec![[[0.0; LANES]; 7]; vectors * if local { spots.nodes.len() } else { 1 }];
+        for (row, &spot) in at_nodes.chunks_mut(vectors).zip(&spots.nodes) {
+            for (j, &factor) in factors.nodes.iter().enumerate() {
+                let Terms { variance, drift, factor_variance, covariance } = terms(spot, factor);
+                let [a, b, c] = factors.operator(j, 0.5 * factor_variance, drift, decay);
+                let [d, e, f] = factors.slope[j].map(|weight| covariance * weight);
+                row[j / LANES]
+                    .iter_mut()
+                    .zip([variance, a, b, c, d, e, f])
+                    .for_each(|(lanes, term)| lanes[j % LANES] = term);
+            }
         }
-        Self { at_spot: at_spot.collect(), at_variance, put: option.terms.sign < 0.0 }
+        Self {
+            at_spot: at_spot.collect(),
+            vectors,
+            stride: if local { vectors } else { 0 },
+            autonomous: at_nodes.iter().zip(&at_nodes[vectors..]).all(|(a, b)| a[1..4] == b[1..4]),
+            at_nodes,
+            put: option.sign < 0.0,
+        }
+    }
+
+    #[inline(always)]
+    fn row(&self, spot: usize) -> &[[[f64; LANES]; 7]] {
+        &self.at_nodes[spot * self.stride..][..self.vectors]
     }
 
     /// Goes back by `step` years. `floors` is what exercise pays at each spot.
     #[inline(always)]
     pub fn step_back<S: Simd>(&self, simd: S, state: &mut State, step: f64, floors: &[f64]) {
-        let (factors, weight) = (self.variance_factors(IMPLICIT * step), IMPLICIT * step);
+        let weight = IMPLICIT * step;
+        let rows = if self.autonomous { 1 } else { self.at_spot.len() };
+        let pivots: Vec<_> = (0..rows).map(|spot| self.factor_pivots(spot, weight)).collect();
         for (right, multiplier) in state.right.values.iter_mut().zip(&state.multiplier.values) {
             *right = step * multiplier;
         }
         self.apply(simd, &state.values, [step, step], &mut state.right, &mut state.change);
-        self.solve_along_variance(&factors, &mut state.change);
+        Self::solve_along_factor(&pivots, &mut state.change);
         self.solve_along_spot::<S, false>(simd, state, step, floors);
         self.apply(
             simd,
@@ -143,7 +179,7 @@ impl Operator {
             &mut state.spare,
         );
         std::mem::swap(&mut state.change, &mut state.spare);
-        self.solve_along_variance(&factors, &mut state.change);
+        Self::solve_along_factor(&pivots, &mut state.change);
         self.solve_along_spot::<S, true>(simd, state, step, floors);
     }
 
@@ -159,7 +195,7 @@ impl Operator {
     ) {
         let (width, zero) = (from.width, from.load(simd, 0));
         for (i, [diffusion, drift, slope]) in self.at_spot.iter().enumerate() {
-            for (vector, terms) in self.at_variance.iter().enumerate() {
+            for (vector, terms) in self.row(i).iter().enumerate() {
                 let (at, mut mixed, mut others) = ((i + 2) * width + vector * LANES, zero, zero);
                 for k in 0..3 {
                     let (row, mut tilt) = (at + k * width - width, zero);
@@ -181,7 +217,7 @@ impl Operator {
         }
     }
 
-    /// Solves for the change by Thomas's algorithm, for all variances at once. It eliminates towards the
+    /// Solves for the change by Thomas's algorithm, for all factors at once. It eliminates towards the
     /// exercise region, and on the way back keeps the values above the floors. If it is the step's `LAST`
     /// solve, it then moves the values and the multiplier.
     #[inline(always)]
@@ -200,7 +236,7 @@ impl Operator {
         for i in (0..count).map(spot_at) {
             let [diffusion, drift] =
                 [0, 1].map(|part| self.at_spot[i][part].map(|weight| IMPLICIT * step * weight));
-            for (vector, terms) in self.at_variance.iter().enumerate() {
+            for (vector, terms) in self.row(i).iter().enumerate() {
                 let (at, v) = ((i + 2) * width + vector * LANES, zero.load(&terms[0]));
                 let (behind, before) = (v * diffusion[first] + drift[first], at.wrapping_add(back));
                 let pivot =
@@ -215,7 +251,7 @@ impl Operator {
             }
         }
         for i in (0..count).rev().map(spot_at) {
-            for (vector, terms) in self.at_variance.iter().enumerate() {
+            for vector in 0..self.vectors {
                 let at = (i + 2) * width + vector * LANES;
                 let (value, after) = (values.load(simd, at), at.wrapping_sub(back));
                 let held = beside
@@ -227,11 +263,10 @@ impl Operator {
                     // What was added to reach the floor, carried back through the elimination.
                     values.store(at, value + moved);
                     multiplier.store(at, (moved - held) * pivots.load(simd, at) * step.recip());
-                    if let Some([diffusion, drift, _]) =
-                        self.at_spot.get(if self.put { i.wrapping_sub(1) } else { i + 1 })
-                    {
-                        let behind =
-                            (zero.load(&terms[0]) * diffusion[first] + drift[first]) * IMPLICIT;
+                    let next = if self.put { i.wrapping_sub(1) } else { i + 1 };
+                    if let Some([diffusion, drift, _]) = self.at_spot.get(next) {
+                        let variance = zero.load(&self.row(next)[vector][0]);
+                        let behind = (variance * diffusion[first] + drift[first]) * IMPLICIT;
                         multiplier.store(
                             after,
                             (multiplier.load(simd, after) - behind * (moved - held)).max(zero),
@@ -242,44 +277,53 @@ impl Operator {
         }
     }
 
-    /// Thomas's pivot and the multipliers of its two sweeps for 1 − weight × A₂, which are the same at every spot.
-    fn variance_factors(&self, weight: f64) -> Vec<[f64; 3]> {
+    /// Thomas's pivot and the multipliers of its two sweeps for 1 − weight × A₂ at a spot.
+    fn factor_pivots(&self, spot: usize, weight: f64) -> Vec<[f64; 3]> {
         let mut upper = 0.0;
         let factors = |j: usize| {
             let [_, below, middle, above, ..] =
-                self.at_variance[j / LANES].map(|lanes| weight * lanes[j % LANES]);
+                self.row(spot)[j / LANES].map(|lanes| weight * lanes[j % LANES]);
             let pivot = 1.0 / (1.0 - middle - below * upper);
             upper = above * pivot;
             [pivot, below * pivot, upper]
         };
-        (0..self.at_variance.len() * LANES).map(factors).collect()
+        (0..self.vectors * LANES).map(factors).collect()
     }
 
+    /// With one list of pivots for all spots, or one for each.
     #[inline(always)]
-    fn solve_along_variance(&self, factors: &[[f64; 3]], field: &mut Field) {
-        let width = factors.len();
-        // The rows of zeros at the end make up the last block.
-        for block in field.values[2 * width..]
-            .chunks_exact_mut(ROWS * width)
-            .take(self.at_spot.len().div_ceil(ROWS))
-        {
-            let mut rows = block.chunks_exact_mut(width);
-            let (rows, mut last): ([_; ROWS], _) = (
-                std::array::from_fn(|_| &mut rows.next().expect("a block has them")[..width]),
-                [0.0; ROWS],
-            );
-            for (j, [pivot, below, _]) in factors.iter().enumerate() {
-                for r in 0..ROWS {
-                    last[r] = rows[r][j] * pivot + below * last[r];
-                    rows[r][j] = last[r];
-                }
+    fn solve_along_factor(pivots: &[Vec<[f64; 3]>], field: &mut Field) {
+        let width = field.width;
+        let rows = &mut field.values[2 * width..];
+        match pivots {
+            // The rows of zeros at the end make up the last block.
+            [shared] => {
+                rows.chunks_exact_mut(ROWS * width).for_each(|block| sweep::<ROWS>(shared, block))
             }
-            for (j, [.., above]) in factors.iter().enumerate().rev() {
-                for r in 0..ROWS {
-                    last[r] = rows[r][j] + above * last[r];
-                    rows[r][j] = last[r];
-                }
+            _ => {
+                rows.chunks_exact_mut(width).zip(pivots).for_each(|(row, own)| sweep::<1>(own, row))
             }
+        }
+    }
+}
+
+/// Thomas's two sweeps along each of `R` rows.
+#[inline(always)]
+fn sweep<const R: usize>(pivots: &[[f64; 3]], block: &mut [f64]) {
+    let width = pivots.len();
+    let mut rows = block.chunks_exact_mut(width);
+    let (rows, mut last): ([_; R], _) =
+        (std::array::from_fn(|_| &mut rows.next().expect("a block has them")[..width]), [0.0; R]);
+    for (j, [pivot, below, _]) in pivots.iter().enumerate() {
+        for r in 0..R {
+            last[r] = rows[r][j] * pivot + below * last[r];
+            rows[r][j] = last[r];
+        }
+    }
+    for (j, [.., above]) in pivots.iter().enumerate().rev() {
+        for r in 0..R {
+            last[r] = rows[r][j] + above * last[r];
+            rows[r][j] = last[r];
         }
     }
 }

@@ -1,9 +1,7 @@
 //! A position's value and Greeks in money, and its profit when the market moves.
 
-mod later;
-
+use super::later::Later;
 use bsnn_core::{Error, Input, Output, ensure, in_default_float_mode};
-use later::Later;
 
 use super::Engine;
 use super::query::{Contract, Exercise, Market};
@@ -20,7 +18,7 @@ pub struct Position<'a> {
     /// Its market.
     pub market: Market<'a>,
     /// How many shares it is on: contracts × multiplier, negative if short.
-    pub shares: f64,
+    pub quantity: f64,
 }
 
 /// A grid of moves in the market: each time ahead, with each move of the vol, with each move of the spot.
@@ -101,10 +99,10 @@ impl Engine {
         scenarios: &Scenarios<'_>,
     ) -> Result<PositionRisk, Error> {
         in_default_float_mode(|| {
-            let Position { contract, market, shares } = *position;
+            let Position { contract, market, quantity: shares } = *position;
             let mut profits = Vec::with_capacity(scenarios.count()?);
             Input::Quantity.check(shares)?;
-            ensure(market.heston.is_none(), Error::VolAndHeston)?;
+            ensure(market.is_black_scholes(), Error::NeedsVol)?;
             let (greeks, spot) = (self.greeks(&contract, &market)?.greeks, market.spot);
             let is_linear = contract == Contract::SHARE;
             let figures = [
@@ -157,7 +155,7 @@ impl Engine {
 
     /// What the holder of one option loses by not exercising within a day, or zero.
     fn cost_of_waiting(&self, contract: &Contract, market: &Market<'_>) -> Result<f64, Error> {
-        let payoff = payoff(contract, market.spot);
+        let payoff = contract.payoff(market.spot);
         if payoff == 0.0 || contract.expiry < A_DAY * (1.0 - 1e-9) {
             return Ok(payoff);
         } else if contract.exercise == Exercise::European {
@@ -179,7 +177,7 @@ impl Engine {
         let after: Vec<_> = spots.iter().map(|&spot| later.ex_dividend(spot)).collect();
         let price = |(held, &spot): (Result<super::Evaluation, Error>, &f64)| {
             let early =
-                if contract.exercise == Exercise::American { payoff(&contract, spot) } else { 0.0 };
+                if contract.exercise == Exercise::American { contract.payoff(spot) } else { 0.0 };
             Ok(held?.values[Output::Price].max(early))
         };
         self.ladder(&contract, &market, &after, &[Output::Price])
@@ -188,8 +186,4 @@ impl Engine {
             .map(price)
             .collect()
     }
-}
-
-fn payoff(contract: &Contract, spot: f64) -> f64 {
-    (contract.option_type.sign() * (spot - contract.strike)).max(0.0)
 }

@@ -1,7 +1,7 @@
 //! One solve: from the payoff back to today, on one grid.
 
 use bsnn_core::number::{Arithmetic, Instructions, Jet, dispatch};
-use bsnn_core::option::{HestonOption, Vanilla};
+use bsnn_core::option::Vanilla;
 
 use super::adi::{Field, Operator, State};
 use super::grid::Grid;
@@ -10,8 +10,13 @@ use crate::{Claim, ExDate};
 /// The last step over the mean one. Short steps damp the ripples that long ones leave in small cells.
 const ENDING: f64 = 0.2;
 
-/// At one spot: the price, delta, gamma, the derivative against the variance, and theta.
+/// At one spot: the price, delta, gamma, the derivative against the factor, and theta.
 pub type Reading = [f64; 5];
+
+/// The reading with no error of second order, from those on a grid and on one twice as fine.
+pub fn extrapolated(coarse: &Reading, fine: &Reading) -> Reading {
+    std::array::from_fn(|k| fine[k] + (fine[k] - coarse[k]) / 3.0)
+}
 
 /// What the forward grows by up to a time, without dividends.
 pub fn growth(claim: &Claim<'_>, time: f64) -> f64 {
@@ -25,15 +30,24 @@ pub struct Roll<'a> {
     pub instructions: Instructions,
     pub claim: &'a Claim<'a>,
     pub spots: &'a [f64],
+    /// The factor today.
+    pub factor: f64,
     /// The coarsest solve's steps in each stretch between dividends, latest first.
     pub steps: Vec<usize>,
 }
 
 impl Roll<'_> {
     /// Solves for `option`, which is the claim's own or a bump of it, with `haste` times the coarsest steps.
-    pub fn back(&self, grid: &Grid, option: &HestonOption<f64>, haste: usize) -> Vec<Reading> {
+    /// `operator` is given the rate at which the spot drifts across the grid.
+    pub fn back(
+        &self,
+        grid: &Grid,
+        option: &Vanilla<f64>,
+        haste: usize,
+        operator: &dyn Fn(f64) -> Operator,
+    ) -> Vec<Reading> {
         let (claim, Vanilla { expiry, rate, dividend_yield, .. }, payoff) =
-            (self.claim, option.terms, option.terms.payoff());
+            (self.claim, *option, option.payoff());
         // The operator discounts at the mean rate. Values are kept times this, which puts back the curve.
         let weight = |time: f64| {
             ((claim.curves.rate.mean(expiry) - claim.curves.rate.mean(time)) * time).exp()
@@ -47,8 +61,7 @@ impl Roll<'_> {
         // What a node's spot at expiry is multiplied by to give its spot at an earlier time, given the share
         // that later proportional dividends leave.
         let shrink = |time: f64, kept: f64| growth(claim, time) / at_expiry / kept;
-        let (nodes, operator) =
-            (&grid.spots.nodes, Operator::new(grid, option, rate - dividend_yield - drift));
+        let (nodes, operator) = (&grid.spots.nodes, operator(rate - dividend_yield - drift));
         let step_back = |state: &mut State, from: f64, to: f64, kept: f64| {
             let (shrink, weight) = (shrink(to, kept), weight(to));
             let floors: Vec<_> = nodes.iter().map(|node| floor(node * shrink, weight)).collect();
@@ -56,7 +69,7 @@ impl Roll<'_> {
         };
         let read = |values: &Field, time: f64, kept: f64| {
             let at = |spot: &f64| {
-                read(grid, values, *spot, shrink(time, kept), option.variance)
+                read(grid, values, *spot, shrink(time, kept), self.factor)
                     .map(|value| value / weight(time))
             };
             self.spots.iter().map(at).collect::<Vec<_>>()
@@ -132,12 +145,12 @@ fn interpolate(grid: &Grid, field: &Field, node: f64, at_zero: f64, row: &mut [f
     }
 }
 
-/// From a quintic in the spot and a cubic in the variance through the nearest nodes, whose spots are `shrink` times those at expiry.
-fn read(grid: &Grid, field: &Field, spot: f64, shrink: f64, variance: f64) -> Reading {
+/// From a quintic in the spot and a cubic in the factor through the nearest nodes, whose spots are `shrink` times those at expiry.
+fn read(grid: &Grid, field: &Field, spot: f64, shrink: f64, factor: f64) -> Reading {
     let (row, across) = grid
         .spots
         .weights::<_, 6>(Jet::<f64, 2, 1>::variable(spot, 0) * shrink.recip(), spot / shrink);
-    let (column, along) = grid.variances.weights::<_, 4>(Jet::variable(variance, 1), variance);
+    let (column, along) = grid.factors.weights::<_, 4>(Jet::variable(factor, 1), factor);
     let term = |k: usize| across[k / 4] * along[k % 4] * field.row(row + k / 4)[column + k % 4];
     let price = (0..24).fold(across[0].constant(0.0), |sum, k| sum + term(k));
     [price.value, price.slope(0), price.second(), price.slope(1), f64::NAN]
