@@ -242,6 +242,7 @@ fn a_mangled_config_is_refused_or_describes_a_usable_box() {
         include_str!("../../models/power_utility.toml"),
         include_str!("../../models/hedging.toml"),
         include_str!("../../models/heston_european.toml"),
+        include_str!("../../models/book_hedging.toml"),
         include_str!("../../examples/heston_shortfall.toml"),
     ];
     let (rng, mut accepted) = (&mut stream(7, Purpose::Report, 0), 0);
@@ -253,7 +254,10 @@ fn a_mangled_config_is_refused_or_describes_a_usable_box() {
                 Some(place) if rng.random() => {
                     line.replace_range(place + 1.., VALUES.choose(rng).unwrap())
                 }
-                _ => line.insert(rng.random_range(0..=line.len()), rng.random_range(' '..='~')),
+                _ => line.insert(
+                    line.floor_char_boundary(rng.random_range(0..=line.len())),
+                    rng.random_range(' '..='~'),
+                ),
             }
         }
         let text = lines.join("\n");
@@ -390,10 +394,39 @@ fn the_american_and_heston_equations_train() {
         "correlation = [-0.6, -0.4]",
     ];
     let workshop = Workshop::new();
-    workshop.train(&shrink(include_str!("../../models/heston_european.toml"), &narrow, "1e-4"));
-    fs::rename(workshop.file("onnx"), workshop.file("base")).unwrap();
-    let american =
-        with(include_str!("../../models/heston_american.toml"), "european = \"model.base\"");
+    let scaled = [
+        "hidden = [8, 8]",
+        "steps = 60",
+        "points = 800",
+        "total_vol = [0.1, 0.2]",
+        "reversion = [0.0, 1.0]",
+        "straying = [0.0, 1.0]",
+    ];
+    let european =
+        include_str!("../../models/heston_european.toml").split("[tolerance]").next().unwrap();
+    let european = scaled.iter().fold(european.to_owned(), |config, line| with(&config, line));
+    workshop.train(&format!("{european}\n[tolerance]\nprice.rms = 1e-4"));
+
+    // A base whose box is in years, and whose formula is an earlier one.
+    workshop.train(&shrink(
+        include_str!("../../tests/released/models/heston_european.toml"),
+        &narrow,
+        "1e-4",
+    ));
+    let mut base = fs::read(workshop.file("onnx")).unwrap();
+    base.truncate(base.len() - bsnn::model::seal(Vec::new()).len());
+    let key = b"bsnn.revision\x12\x01";
+    let place = base.windows(key.len()).position(|window| window == key).unwrap();
+    base[place + key.len()] -= 1;
+    fs::write(workshop.file("base"), bsnn::model::seal(base)).unwrap();
+    let american = with(
+        include_str!("../../tests/released/models/heston_american.toml"),
+        "european = \"model.base\"",
+    );
     assert!(workshop.refusal(&american).contains("does not cover"));
     workshop.train(&shrink(&american, &narrow, "2e-4"));
+    assert_eq!(
+        Model::open(workshop.file("base.onnx")).unwrap().revision(),
+        bsnn::Family::HestonEuropean.revision()
+    );
 }

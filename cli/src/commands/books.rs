@@ -66,7 +66,7 @@ pub fn read(table: &mut Table) -> Result<Vec<Named>> {
                 &row.doubt(column, "empty, so the leg's book is not known"),
             ));
         }
-        let place = *places.entry(name.clone()).or_insert_with(|| {
+        let place = *places.entry(name.to_uppercase()).or_insert_with(|| {
             books.push((name, Vec::new()));
             books.len() - 1
         });

@@ -162,6 +162,7 @@ impl Table {
             ));
         }
         survey::check_fillers(&layout, &first_rows)?;
+        reader.progress.set_draw_target(indicatif::ProgressDrawTarget::stderr());
         Ok(Self { reader, layout, first_rows })
     }
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use csv::{ByteRecord, ReaderBuilder};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use super::columns::{Column, simplified};
 use super::shape::Shape;
@@ -108,6 +108,8 @@ impl Reader {
                 .with_style(ProgressStyle::with_template("{wide_bar} {percent}% {eta} left")?);
             (Box::new(file), bar)
         };
+        // Shown once the notes on the first rows have been told.
+        progress.set_draw_target(ProgressDrawTarget::hidden());
         let mut text = DecodeReaderBytesBuilder::new()
             .strip_bom(true)
             .utf8_passthru(true)

@@ -25,6 +25,10 @@ fn each_book_gets_one_band_at_each_spot_however_its_rows_lie() {
         shuffled.numbers("lower").iter().zip(&lower).all(|(a, b)| (a / b - 1.0).abs() < 1e-5),
         "{shuffled:?}"
     );
+    assert_eq!(
+        bsnn("hedge-book - --spots 60,70", BOOKS.replace("ACME,call", "Acme,call")).output,
+        run.output
+    );
     let stated =
         BOOKS.replace("would_pay,to_shed", "risk_aversion,note").replace("500,10000", "1e-5,");
     assert_eq!(bsnn("hedge-book - --spots 60,70", stated).numbers("lower")[0], lower[0]);

@@ -74,8 +74,9 @@ fn a_position_takes_its_size_and_side_from_the_file_or_stops_the_run() {
     let run = bsnn(price, "quantity,multiplier,Side\n2,10,Sell\n-2,10,S\n2,10,long\n");
     assert_eq!(run.numbers("position_value"), [-2000.0, -2000.0, 2000.0]);
     assert_eq!(bsnn(price, "quantity,side\n-2,buy\n").code, 1);
-    bsnn(price, "quantity,Mult\n2,10\n").assert_stopped(&["--column multiplier=\"Mult\""]);
-    bsnn(&price[..price.len() - 10], "vol,Qty\n0.2,10\n").assert_stopped(&["--column quantity="]);
+    assert_eq!(bsnn(price, "Qty,Mult\n2,10\n").numbers("position_value"), [2000.0]);
+    bsnn(price, "quantity,Lot Size\n2,10\n").assert_stopped(&["--column multiplier=\"Lot Size\""]);
+    bsnn(&price[..price.len() - 10], "vol,Lots\n0.2,10\n").assert_stopped(&["--column quantity="]);
 }
 
 #[test]

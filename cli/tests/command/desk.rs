@@ -39,7 +39,7 @@ fn a_mirrored_chain_with_dashes_gives_a_row_for_each_option() {
     let chain = "CALLS,,,,,,PUTS\nOI,BID,ASK,STRIKE,BID,ASK,OI\n\"1,20,500\",6.1,6.3,95,1.0,1.1,-\n7,-,-,100,2.9,2.8,3\n";
     let run = bsnn("implied-vol - --spot 100 --rate 0.03 --expiry 30d --exercise european", chain);
     assert_eq!(run.column("type"), ["call", "put", "call", "put"]);
-    assert_eq!(run.column("status"), ["ok", "ok", "no_quote", "crossed"]);
+    assert_eq!(run.column("status"), ["ok", "ok", "missing", "crossed"]);
 }
 
 #[test]
@@ -76,7 +76,7 @@ fn risk_marks_a_book_to_its_chain_and_says_what_it_leaves_out() {
     );
     assert_eq!(
         (more.code, more.column("left_out"), &more.column("value")[0]),
-        (1, vec!["1".into(); 2], &totals.column("value")[0])
+        (1, ["1", "1", "2"].map(String::from).to_vec(), &totals.column("value")[0])
     );
 }
 

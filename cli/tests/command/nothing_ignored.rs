@@ -122,7 +122,7 @@ fn shares_are_totalled_only_within_one_underlying() {
     ] {
         assert!(run.errors.contains(line), "{line} in {run:?}");
     }
-    let unnamed = bsnn(flags, file.replace("underlying", "ticker")).errors;
+    let unnamed = bsnn(flags, file.replace("underlying", "name")).errors;
     assert!(
         unnamed.contains("total position_delta at spot 5: 200\n")
             && unnamed.contains("--column underlying="),

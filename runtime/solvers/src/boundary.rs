@@ -115,7 +115,7 @@ pub fn log_boundary_at_expiry(rate: f64, dividend_yield: f64) -> f64 {
 /// ln(B/K) today for a put with one boundary, or `None` if it was not found.
 pub fn log_boundary(effort: Effort, put: &Vanilla<f64>) -> Option<f64> {
     Boundary::solve(Effort { quick: false, ..effort }, &ScaledPut::of(put), None)
-        .map(|boundary| boundary.log_at(1.0))
+        .map(|boundary| boundary.log_at(1.0).min(0.0))
 }
 
 /// The exercise boundary of a scaled put, over its life.

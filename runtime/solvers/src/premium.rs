@@ -18,6 +18,8 @@ use bsnn_core::{Task, Values};
 /// A panel is split until halving it changes the premium by less than this share of the strike: as a rule,
 /// and for a quick answer.
 const TOLERANCE: [f64; 2] = [1e-11, 2e-7];
+/// No listed option has more years than this, and past it the quick boundary loses a digit.
+const LONGEST_QUICK: f64 = 10.0;
 /// Bounds the work where rounding keeps a panel from settling.
 const MAX_PANELS: usize = 2_000;
 /// The premium of a spot further than this from the strike, in logarithms, is that at this distance.
@@ -96,7 +98,10 @@ impl Integrand<'_> {
 
 /// `None` if the boundary was not found.
 pub fn american(effort: Effort, option: &Vanilla<f64>, task: Task) -> Option<Values> {
-    let put = option.as_put();
+    let (put, effort) = (
+        option.as_put(),
+        Effort { quick: effort.quick && option.expiry <= LONGEST_QUICK, ..effort },
+    );
     let scaled = ScaledPut::of(&put);
     let boundary = Boundary::solve(effort, &scaled, None)?;
     let log_spot = (put.spot.ln() - put.strike.ln()).clamp(-FARTHEST, FARTHEST);

@@ -99,8 +99,8 @@ pub fn replay_book(
         path.is_sorted_by(|a, b| a.time < b.time) && path.iter().all(|tick| tick.spot > 0.0);
     ensure(is_sound && path.len() >= 2 && path[0].time == 0.0, Error::InvalidPath)?;
     ensure(path[path.len() - 1].time >= book.life() - INSTANT, Error::InvalidPath)?;
-    let first = engine
-        .hedge_book(&Book { market: Market { spot: path[0].spot, ..book.market }, ..*book })?;
+    let (first, _) = engine
+        .delta_hedge(&Book { market: Market { spot: path[0].spot, ..book.market }, ..*book })?;
     let discount = |time: f64| {
         (-(book.market.rate + Curve::of_rates(book.market.rate_curve).mean(time)) * time).exp()
     };

@@ -75,6 +75,7 @@ fn prices_or_vols_of_either_style_give_back_their_parameters() {
 fn a_best_fit_outside_the_box_is_found_by_way_of_the_solver() {
     let outside = [0.05, 7.0, 0.08, 1.6, -0.65];
     assert_recovers(&calibrate(&chain(outside, Exercise::American, &EXPIRIES[..3])), outside, 0.05);
+    let outside = [0.05, 7.0, 0.08, 1.6, 0.5];
     let quotes = chain(outside, Exercise::European, &EXPIRIES);
     assert_recovers(&calibrate(&quotes), outside, 0.005);
     let confined = ENGINE

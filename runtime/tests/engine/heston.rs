@@ -36,7 +36,7 @@ fn published_values_are_met_by_the_solvers_and_the_networks() {
         american(Put, [10.0, 10.0, 0.25, 0.1, 0.0], [0.0625, 5.0, 0.16, 0.9, 0.1]);
     for (case, expected, tolerance, method) in [
         (lewis, 7.958878113, 1e-7, Method::Network),
-        (fang_oosterlee, 22.31894579, 1e-7, Method::Solver),
+        (fang_oosterlee, 22.31894579, 1e-7, Method::Network),
         (ikonen_toivanen, 0.520038, 5e-5, Method::Network),
     ] {
         assert!((solved(&case) - expected).abs() < tolerance, "{} for {case:?}", solved(&case));
@@ -96,10 +96,10 @@ fn the_integral_stays_right_at_one_day_and_at_thirty_years() {
             )
             .european();
             assert!(
-                (call.price() - put.price()).abs() < 1e-8 * call.size(),
+                (solved(&call) - solved(&put)).abs() < 1e-8 * call.size(),
                 "{} against {} for {call:?}",
-                call.price(),
-                put.price()
+                solved(&call),
+                solved(&put)
             );
         }
     }

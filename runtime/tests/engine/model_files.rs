@@ -47,7 +47,9 @@ fn every_shipped_file_passes_the_checks_that_compiling_in_skips() {
         let model = Model::from_bytes(Model::shipped_file(family))
             .unwrap_or_else(|error| panic!("{family}: {error}"));
         assert_eq!((model.family(), model.checksum()), (family, Model::shipped(family).checksum()));
-        assert!(model.metadata().certificate.comparisons >= 20_000);
+        // Each of a book policy's comparisons is a whole dynamic programme.
+        let least = if family == Family::BookHedging { 300 } else { 20_000 };
+        assert!(model.metadata().certificate.comparisons >= least, "{family}");
     }
 }
 

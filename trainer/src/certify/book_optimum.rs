@@ -10,33 +10,33 @@ use crate::books::{Lattice, Mark, PlainBook};
 
 /// A period's move is cut off at the first of these many deviations, and the lattice at the second.
 const REACH: [f64; 2] = [7.0, 5.0];
-/// The cells across a band.
-const CELLS: usize = 8;
+/// The cells across a band: as a rule, and past a total variance of 1. There the friction is far from a
+/// parabola, and in the middle of a wide band may be a thousandth of that at its edges.
+const CELLS: [usize; 2] = [8, 64];
 
 /// Given a date and a spot, how far a band's edges lie above the delta hedge.
 pub type Rule<'a> = &'a dyn Fn(usize, f64) -> Result<[f64; 2]>;
 
 /// The friction to come on arriving at a node.
-#[derive(Clone, Copy, Default)]
 struct Node {
     edges: [f64; 2],
     /// The cost of trading one share.
     charge: f64,
     /// The friction of holding each error, and its slope, at even steps across the band.
-    held: [[f64; 2]; CELLS + 1],
+    held: Vec<[f64; 2]>,
 }
 
 impl Node {
     /// The friction and its slope.
     fn at(&self, error: f64) -> [f64; 2] {
-        let [lower, upper] = self.edges;
+        let ([lower, upper], cells) = (self.edges, self.held.len() - 1);
         if error <= lower {
             return [self.held[0][0] + self.charge * (lower - error), -self.charge];
         } else if error >= upper {
-            return [self.held[CELLS][0] + self.charge * (error - upper), self.charge];
+            return [self.held[cells][0] + self.charge * (error - upper), self.charge];
         }
-        let width = (upper - lower) / CELLS as f64;
-        let cell = (((error - lower) / width) as usize).min(CELLS - 1);
+        let width = (upper - lower) / cells as f64;
+        let cell = (((error - lower) / width) as usize).min(cells - 1);
         let (t, [start, first], [end, last]) =
             ((error - lower) / width - cell as f64, self.held[cell], self.held[cell + 1]);
         let secant = (end - start) / width;
@@ -78,6 +78,7 @@ fn root(function: impl Fn(f64) -> f64, guess: f64, mut step: f64) -> f64 {
 pub fn friction(book: &PlainBook, resolution: f64, rule: Option<Rule<'_>>) -> Result<f64> {
     let (lattice, periods) = (Lattice::new(book.period, resolution, REACH[0]), book.periods());
     let (reach, mut later) = (lattice.reach, Vec::<Node>::new());
+    let cells = CELLS[usize::from(periods as f64 * book.period > 1.0)];
     for date in (0..periods).rev() {
         let span = lattice.span(date, REACH[1] + (date as f64 * book.period).sqrt().min(3.0));
         let next: Vec<Mark> =
@@ -119,8 +120,10 @@ pub fn friction(book: &PlainBook, resolution: f64, rule: Option<Rule<'_>>) -> Re
                 }
             };
             let held = match edges[1] - edges[0] {
-                ..=0.0 => [hold(edges[0]); _],
-                width => std::array::from_fn(|k| hold(edges[0] + width * k as f64 / CELLS as f64)),
+                ..=0.0 => vec![hold(edges[0])],
+                width => {
+                    (0..=cells).map(|k| hold(edges[0] + width * k as f64 / cells as f64)).collect()
+                }
             };
             nodes.push(Node { edges, charge, held });
         }
