@@ -80,7 +80,10 @@ def main() -> None:
 
     # The least dividend or bend in a curve takes an option from its flat route to the lattice.
     flat = black_scholes(5000)
-    for name, trace in {"dividends": [(0.05, 1e-9)], "rate_curve": [(0.01, 0), (0.05, 1e-9)]}.items():
+    for name, trace in {
+        "dividends": [(0.05, 1e-9)],
+        "rate_curve": [(0.01, 0), (0.05, 1e-9)],
+    }.items():
         gaps = np.abs(priced(flat | {name: trace})[0] - priced(flat)[0])
         print(f"a trace of {name}: {np.max(gaps / np.maximum(flat['spot'], flat['strike'])):.0e}")
 

@@ -26,6 +26,12 @@
 // The version of the ABI that this header describes. It changes only if existing programs would break.
 #define BSNN_ABI_VERSION 1
 
+// The quotes are prices.
+#define BSNN_QUOTES_PRICES 1
+
+// The quotes are Black-Scholes implied vols, each for its option's own exercise style and dividends.
+#define BSNN_QUOTES_VOLS 2
+
 // Use the solvers wherever no network is certified. This is the default.
 #define BSNN_SOLVER_WHEN_NEEDED 1
 
@@ -35,11 +41,11 @@
 // Use no solver, for a hard bound on latency: a query that needs one gets BSNN_ERROR_SOLVER_FORBIDDEN.
 #define BSNN_SOLVER_NEVER 3
 
-// The quotes are prices.
-#define BSNN_QUOTES_PRICES 1
+// The most parameters of a model of your own, its factor included.
+#define BSNN_MAX_PARAMETERS 10
 
-// The quotes are Black-Scholes implied vols, each for its option's own exercise style and dividends.
-#define BSNN_QUOTES_VOLS 2
+// The bytes of a model's name, with the zero that ends it.
+#define BSNN_NAME_SIZE 32
 
 // ln x.
 #define BSNN_UTILITY_LOG 1
@@ -204,6 +210,12 @@ enum bsnn_error
   BSNN_ERROR_TRADES_OUTSIDE_BOX = 72,
   // Risk aversion × strike × |quantity| × vol × √rebalance is outside the policy's box.
   BSNN_ERROR_STEP_RISK_OUTSIDE_BOX = 73,
+  // The risk that a book runs between two trades, times the risk aversion, is outside the policy's box.
+  BSNN_ERROR_BOOK_RISK_OUTSIDE_BOX = 74,
+  // The path's vol × √rebalance is outside the policy's box.
+  BSNN_ERROR_PERIOD_VOL_OUTSIDE_BOX = 75,
+  // The path's vol × √(the last expiry) is outside the policy's box.
+  BSNN_ERROR_TOTAL_VOL_OUTSIDE_BOX = 76,
   // The query needs the solver, which this engine is forbidden to use.
   BSNN_ERROR_SOLVER_FORBIDDEN = 80,
   // With dividends, curves or two exercise boundaries: vol × √expiry is above 30, or the rate or
@@ -224,12 +236,33 @@ enum bsnn_error
   BSNN_ERROR_BEYOND_HESTON_LIMITS = 87,
   // The quotes of an expiry do not fix its forward.
   BSNN_ERROR_FORWARD_UNDETERMINED = 88,
-  // The bid or the ask is missing or not above zero.
-  BSNN_ERROR_NO_QUOTE = 89,
-  // The bid is above the ask.
-  BSNN_ERROR_CROSSED_QUOTE = 90,
   // A position's quantity is NaN or beyond ±1e150.
-  BSNN_ERROR_INVALID_QUANTITY = 91,
+  BSNN_ERROR_INVALID_QUANTITY = 89,
+  // The risk aversion is not from 1e-100 to 1e100.
+  BSNN_ERROR_INVALID_RISK_AVERSION = 90,
+  // The cost is not from 0 to 1.
+  BSNN_ERROR_INVALID_COST = 91,
+  // The cost for each share is negative, NaN or above 1e150.
+  BSNN_ERROR_INVALID_COST_PER_SHARE = 92,
+  // The time between trades is not from 1e-10 to 100 years.
+  BSNN_ERROR_INVALID_REBALANCE = 93,
+  // The vol of the path is negative, NaN or above 1e4.
+  BSNN_ERROR_INVALID_PATH_VOL = 94,
+  // A book has more than 100,000 legs.
+  BSNN_ERROR_TOO_MANY_LEGS = 95,
+  // The call is only for Black-Scholes, and the market has another model.
+  BSNN_ERROR_NEEDS_VOL = 96,
+  // The engine has no model of the name that the market's parameters give.
+  BSNN_ERROR_UNKNOWN_MODEL = 97,
+  // A model's parameter is not finite, or one is given that the model does not have.
+  BSNN_ERROR_INVALID_PARAMETERS = 98,
+  // A model's own parameters are given with a vol, a vol curve or Heston's.
+  BSNN_ERROR_VOL_AND_PARAMETERS = 99,
+  // A model of your own prices no cash dividends, and no American that may be exercised early.
+  BSNN_ERROR_ONLY_EUROPEAN = 100,
+  // At these parameters the model's vol is not positive, its correlation is beyond ±1, a term is not
+  // finite, or vol × √expiry is above 5.
+  BSNN_ERROR_BEYOND_DYNAMICS_LIMITS = 101,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -281,6 +314,26 @@ enum bsnn_output
   // An American's value if exercised now, less its value if it cannot be for a day. Above zero,
   // it is best exercised tonight.
   BSNN_OUTPUT_WAITING_COST = 17,
+  // Against the first parameter of a model of your own.
+  BSNN_OUTPUT_BY_PARAMETER1 = 18,
+  // Against the second.
+  BSNN_OUTPUT_BY_PARAMETER2 = 19,
+  // Against the third.
+  BSNN_OUTPUT_BY_PARAMETER3 = 20,
+  // Against the fourth.
+  BSNN_OUTPUT_BY_PARAMETER4 = 21,
+  // Against the fifth.
+  BSNN_OUTPUT_BY_PARAMETER5 = 22,
+  // Against the sixth.
+  BSNN_OUTPUT_BY_PARAMETER6 = 23,
+  // Against the seventh.
+  BSNN_OUTPUT_BY_PARAMETER7 = 24,
+  // Against the eighth.
+  BSNN_OUTPUT_BY_PARAMETER8 = 25,
+  // Against the ninth.
+  BSNN_OUTPUT_BY_PARAMETER9 = 26,
+  // Against the tenth.
+  BSNN_OUTPUT_BY_PARAMETER10 = 27,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -390,6 +443,82 @@ typedef struct bsnn_market {
   uint64_t future;
 } bsnn_market;
 
+// A chain to calibrate to: `count` options, each with its market and its quote.
+typedef struct bsnn_chain {
+  // How many quotes there are: at most 100,000.
+  size_t count;
+  // The options.
+  const struct bsnn_option *options;
+  // Their markets, whose vol and heston are not read.
+  const struct bsnn_market *markets;
+  // The quotes.
+  const double *quotes;
+  // How much each squared error counts, or NULL for equal weights.
+  const double *weights;
+  // Where to start the search, or NULL for a guess from the quotes.
+  const struct bsnn_heston *start;
+  // BSNN_QUOTES_PRICES or BSNN_QUOTES_VOLS.
+  uint32_t quoted_as;
+  // Must be zero.
+  uint64_t reserved[2];
+} bsnn_chain;
+
+// The result of a calibration. Check `converged` and `undetermined` before using it.
+typedef struct bsnn_calibration {
+  // The best parameters found.
+  struct bsnn_heston heston;
+  // Their standard errors, were the fit's errors independent noise.
+  struct bsnn_heston standard_errors;
+  // The weighted root mean square of the errors in implied vol.
+  double rms_vol_error;
+  // 1 if the search came to rest; 0 if `heston` is only where it stopped.
+  uint32_t converged;
+  // Bit k is set if the quotes leave field k of `heston` undetermined.
+  uint32_t undetermined;
+  // How many quotes were left out. Their statuses say why.
+  uint32_t left_out;
+  // How many times the chain was priced.
+  uint32_t evaluations;
+} bsnn_calibration;
+
+// How the fitted model meets one quote.
+typedef struct bsnn_quote_fit {
+  // The quote as a price.
+  double market_price;
+  // The quote as an implied vol.
+  double market_vol;
+  // The model's price.
+  double model_price;
+  // Its implied vol. A time value too small to resolve counts as a billionth of the spot or the strike.
+  double model_vol;
+} bsnn_quote_fit;
+
+// Which model of your own prices an option, and at what parameters.
+typedef struct bsnn_parameters {
+  // The name that its config gave the model, padded with zeros.
+  char model[BSNN_NAME_SIZE];
+  // The parameters, in the order that the model gives, which is that of the alphabet. The rest are zero.
+  double values[BSNN_MAX_PARAMETERS];
+} bsnn_parameters;
+
+// The result of calibrating a model of your own. Check `converged` and `undetermined` before using it.
+typedef struct bsnn_own_calibration {
+  // The best parameters found.
+  struct bsnn_parameters parameters;
+  // Their standard errors, were the fit's errors independent noise.
+  double standard_errors[BSNN_MAX_PARAMETERS];
+  // The weighted root mean square of the errors in implied vol.
+  double rms_vol_error;
+  // 1 if the search came to rest inside the model's box; else 0.
+  uint32_t converged;
+  // Bit k is set if the quotes leave parameter k undetermined.
+  uint32_t undetermined;
+  // How many quotes were left out. Their statuses say why.
+  uint32_t left_out;
+  // How many times the chain was priced.
+  uint32_t evaluations;
+} bsnn_own_calibration;
+
 // What the quotes of one expiry say of its carry.
 typedef struct bsnn_forward {
   // The price agreed today for a share at expiry.
@@ -457,55 +586,46 @@ typedef struct bsnn_band {
   double target;
 } bsnn_band;
 
-// A chain to calibrate to: `count` options, each with its market and its quote.
-typedef struct bsnn_chain {
-  // How many quotes there are: at most 100,000.
-  size_t count;
-  // The options.
-  const struct bsnn_option *options;
-  // Their markets, whose vol and heston are not read.
-  const struct bsnn_market *markets;
-  // The quotes.
-  const double *quotes;
-  // How much each squared error counts, or NULL for equal weights.
-  const double *weights;
-  // Where to start the search, or NULL for a guess from the quotes.
-  const struct bsnn_heston *start;
-  // BSNN_QUOTES_PRICES or BSNN_QUOTES_VOLS.
-  uint32_t quoted_as;
+// One leg of a book. Shares that are not part of the hedge are a European call with no strike and no expiry.
+typedef struct bsnn_leg {
+  // The option. It settles by delivery.
+  struct bsnn_option option;
+  // Its own implied vol.
+  double vol;
+  // How many are held, each on one share; negative if short.
+  double quantity;
+} bsnn_leg;
+
+// How a book is hedged.
+typedef struct bsnn_trading {
+  // The cost of a trade, as a share of its value: 0.001 is 10 bp.
+  double cost;
+  // The cost of trading one share, in money, on top of that.
+  double cost_per_share;
+  // Your absolute risk aversion for the whole book, per unit of today's money. One who would pay
+  // p to shed a risk with standard deviation s has 2 * p / (s * s).
+  double risk_aversion;
+  // Years between chances to trade.
+  double rebalance;
+  // The vol at which the underlying moves, or zero for the legs' mean, weighted by the size of their vegas.
+  double path_vol;
+  // Shares held now as the hedge.
+  double position;
   // Must be zero.
-  uint64_t reserved[2];
-} bsnn_chain;
+  uint64_t reserved[4];
+} bsnn_trading;
 
-// The result of a calibration. Check `converged` and `undetermined` before using it.
-typedef struct bsnn_calibration {
-  // The best parameters found.
-  struct bsnn_heston heston;
-  // Their standard errors, were the fit's errors independent noise.
-  struct bsnn_heston standard_errors;
-  // The weighted root mean square of the errors in implied vol.
-  double rms_vol_error;
-  // 1 if the search came to rest; 0 if `heston` is only where it stopped.
-  uint32_t converged;
-  // Bit k is set if the quotes leave field k of `heston` undetermined.
-  uint32_t undetermined;
-  // How many quotes were left out. Their statuses say why.
-  uint32_t left_out;
-  // How many times the chain was priced.
-  uint32_t evaluations;
-} bsnn_calibration;
-
-// How the fitted model meets one quote.
-typedef struct bsnn_quote_fit {
-  // The quote as a price.
-  double market_price;
-  // The quote as an implied vol.
-  double market_vol;
-  // The model's price.
-  double model_price;
-  // Its implied vol. A time value too small to resolve counts as a billionth of the spot or the strike.
-  double model_vol;
-} bsnn_quote_fit;
+// A book's band, in shares.
+typedef struct bsnn_book_band {
+  // Below this, buy up to it.
+  double lower;
+  // Above this, sell down to it.
+  double upper;
+  // The shares to hold now.
+  double target;
+  // The shares that would leave the book with no delta.
+  double delta_hedge;
+} bsnn_book_band;
 
 // An investor who splits wealth between one lognormal stock and cash, trading freely.
 typedef struct bsnn_investor {
@@ -585,10 +705,29 @@ const char *bsnn_version(void);
 // What a status means. The string is static and never NULL.
 const char *bsnn_status_text(bsnn_status status);
 
+// Fits Heston's parameters to a chain. A quote that is bad or has no implied vol is left out, and does
+// not fail the call. `fits` and `statuses` get an entry for each quote; either may be NULL.
+bsnn_status bsnn_calibrate(const struct bsnn_engine *engine,
+                           const struct bsnn_chain *chain,
+                           struct bsnn_calibration *result,
+                           struct bsnn_quote_fit *fits,
+                           bsnn_status *statuses);
+
+// bsnn_calibrate for the model that `start` names, within its box. The search starts from those of its values
+// that are not NaN, and if bit k of `held` is set, value k stays as it is. The chain's own start must be NULL.
+bsnn_status bsnn_own_calibrate(const struct bsnn_engine *engine,
+                               const struct bsnn_chain *chain,
+                               const struct bsnn_parameters *start,
+                               uint32_t held,
+                               struct bsnn_own_calibration *result,
+                               struct bsnn_quote_fit *fits,
+                               bsnn_status *statuses);
+
 // Makes an engine with the shipped models. European Black-Scholes is served by its closed form.
 bsnn_status bsnn_engine_new(struct bsnn_engine **out);
 
-// Makes an engine like `engine`, but with the model at `path` (UTF-8) answering for its family.
+// Makes an engine like `engine`, but with the model at `path` (UTF-8) answering for its family, or if it is
+// of your own, for its name.
 bsnn_status bsnn_engine_with_model(const struct bsnn_engine *engine,
                                    const char *path,
                                    struct bsnn_engine **out);
@@ -609,7 +748,7 @@ bsnn_status bsnn_engine_with_solver(const struct bsnn_engine *engine,
                                     uint32_t setting,
                                     struct bsnn_engine **out);
 
-// Makes an engine like `engine`, but with the lattice and the Heston grid from 1 to 8 times as fine, to
+// Makes an engine like `engine`, but with the lattice and the grid from 1 to 8 times as fine, to
 // audit an answer. Their time grows with the cube of that.
 bsnn_status bsnn_engine_with_refinement(const struct bsnn_engine *engine,
                                         uint32_t refinement,
@@ -621,7 +760,8 @@ void bsnn_engine_free(struct bsnn_engine *engine);
 // The full message of this thread's last load, or "" if that worked. It is valid until the thread's next load.
 const char *bsnn_load_error(void);
 
-// The SHA-256 of the engine's model of a family, such as "american". The engine owns the string.
+// The SHA-256 of the engine's model of a family, such as "american", or of your own of this name.
+// The engine owns the string.
 bsnn_status bsnn_model_checksum(const struct bsnn_engine *engine,
                                 const char *family,
                                 const char **out);
@@ -715,6 +855,15 @@ bsnn_status bsnn_hedge_batch(const struct bsnn_engine *engine,
                              struct bsnn_band *bands,
                              bsnn_status *statuses);
 
+// One band for the net of up to 100,000 legs on one underlying. The market's vol is not read. A bad leg fails
+// the whole book. With no option left, the band is the delta hedge itself. Past 32 legs it allocates.
+bsnn_status bsnn_hedge_book(const struct bsnn_engine *engine,
+                            size_t count,
+                            const struct bsnn_leg *legs,
+                            const struct bsnn_market *market,
+                            const struct bsnn_trading *trading,
+                            struct bsnn_book_band *band);
+
 // The price's derivative against each of the market's Heston parameters, in that parameter's field.
 bsnn_status bsnn_heston_sensitivities(const struct bsnn_engine *engine,
                                       const struct bsnn_option *option,
@@ -729,13 +878,41 @@ bsnn_status bsnn_heston_sensitivities_batch(const struct bsnn_engine *engine,
                                             struct bsnn_heston *against,
                                             bsnn_status *statuses);
 
-// Fits Heston's parameters to a chain. A quote that is bad or has no implied vol is left out, and does
-// not fail the call. `fits` and `statuses` get an entry for each quote; either may be NULL.
-bsnn_status bsnn_calibrate(const struct bsnn_engine *engine,
-                           const struct bsnn_chain *chain,
-                           struct bsnn_calibration *result,
-                           struct bsnn_quote_fit *fits,
-                           bsnn_status *statuses);
+// The name of the parameter at a place in the `values` of the engine's model of this name, or NULL past the
+// last. The engine owns the string.
+bsnn_status bsnn_parameter_name(const struct bsnn_engine *engine,
+                                const char *model,
+                                size_t place,
+                                const char **name);
+
+// bsnn_price under a model of your own, which the engine must have loaded. The market's vol must be zero.
+bsnn_status bsnn_own_price(const struct bsnn_engine *engine,
+                           const struct bsnn_option *option,
+                           const struct bsnn_market *market,
+                           const struct bsnn_parameters *parameters,
+                           double *price);
+
+// bsnn_own_price for `count` rows, each with its own parameters.
+bsnn_status bsnn_own_price_batch(const struct bsnn_engine *engine,
+                                 size_t count,
+                                 const struct bsnn_option *options,
+                                 const struct bsnn_market *markets,
+                                 const struct bsnn_parameters *parameters,
+                                 double *prices,
+                                 bsnn_status *statuses);
+
+// bsnn_evaluate_batch under models of your own. BSNN_OUTPUT_BY_PARAMETER1 and those after it are the
+// derivatives against the parameters, in their order.
+bsnn_status bsnn_own_evaluate_batch(const struct bsnn_engine *engine,
+                                    size_t count,
+                                    const struct bsnn_option *options,
+                                    const struct bsnn_market *markets,
+                                    const struct bsnn_parameters *parameters,
+                                    const uint32_t *outputs,
+                                    size_t output_count,
+                                    double *values,
+                                    uint32_t *methods,
+                                    bsnn_status *statuses);
 
 // What to hold in the stock now. Outside the policy's box, the status names the input.
 bsnn_status bsnn_allocate(const struct bsnn_engine *engine,

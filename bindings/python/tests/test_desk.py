@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 SABR = Path(__file__).parents[3] / "models" / "sabr.onnx"
-CHAIN = dict(type=[["call"], ["put"]], exercise="american", strike=np.arange(90, 111, 2.5), expiry=0.5)
+CHAIN = dict(
+    type=[["call"], ["put"]], exercise="american", strike=np.arange(90, 111, 2.5), expiry=0.5
+)
 MARKET = dict(spot=100, rate=0.04, dividends=[(0.2, 0.8)])
 
 
@@ -22,7 +24,10 @@ def test_risk_joins_a_book_with_its_market_and_its_chain():
     mark = bsnn.price(**put, **MARKET, vol=0.3)
     rows = [put | dict(quantity=-10, multiplier=100), dict(type="stock", quantity=-300)]
     book = pd.DataFrame(rows).assign(underlying="acme")
-    tables = dict(market=pd.DataFrame([MARKET | dict(underlying="ACME")]), chain=pd.DataFrame([put | dict(price=mark)]))
+    tables = dict(
+        market=pd.DataFrame([MARKET | dict(underlying="ACME")]),
+        chain=pd.DataFrame([put | dict(price=mark)]),
+    )
     risk = bsnn.risk(book, **tables, spot_moves=[-0.1], vol_moves=[0.05])
     assert risk.positions.vol[0] == pytest.approx(0.3, abs=1e-5)
     assert risk.underlyings.value[0] == pytest.approx(-1000 * mark - 30_000)
@@ -37,8 +42,15 @@ def test_risk_joins_a_book_with_its_market_and_its_chain():
 
 def test_a_mark_outranks_the_market_s_vol_and_one_at_parity_is_exercised():
     put = dict(type="put", exercise="american", expiry=0.5, quantity=1)
-    mark = bsnn.price(type="put", exercise="american", strike=95, expiry=0.5, spot=100, rate=0.04, vol=0.3)
-    rows = [dict(strike=95, price=mark), dict(strike=95, future=True), dict(strike=200, price=100), dict(strike=101, expiry=0, price=1)]
+    mark = bsnn.price(
+        type="put", exercise="american", strike=95, expiry=0.5, spot=100, rate=0.04, vol=0.3
+    )
+    rows = [
+        dict(strike=95, price=mark),
+        dict(strike=95, future=True),
+        dict(strike=200, price=100),
+        dict(strike=101, expiry=0, price=1),
+    ]
     book, market = pd.DataFrame([put | row for row in rows]), dict(spot=[100], rate=0.04)
     positions = bsnn.risk(book, market=market | dict(vol=0.2)).positions
     assert positions.vol.tolist() == pytest.approx([0.3, 0.2, 0.2, 0], abs=1e-5)
@@ -46,10 +58,24 @@ def test_a_mark_outranks_the_market_s_vol_and_one_at_parity_is_exercised():
 
 
 def test_a_book_has_one_band_at_each_spot():
-    legs = dict(type=["call", "put", "stock"], exercise="american", strike=[105, 95, 0], expiry=[0.25, 0.25, 0], vol=0.3, quantity=[-1000, -1000, 200])
-    book = legs | MARKET | dict(cost=1e-3, rebalance=1 / 252, risk_aversion=bsnn.risk_aversion(500, 3000))
+    legs = dict(
+        type=["call", "put", "stock"],
+        exercise="american",
+        strike=[105, 95, 0],
+        expiry=[0.25, 0.25, 0],
+        vol=0.3,
+        quantity=[-1000, -1000, 200],
+    )
+    book = (
+        legs
+        | MARKET
+        | dict(cost=1e-3, rebalance=1 / 252, risk_aversion=bsnn.risk_aversion(500, 3000))
+    )
     band, ladder = bsnn.hedge_book(**book), bsnn.hedge_book(**book | dict(spot=[90, 100]))
-    hedge = -np.dot(bsnn.greeks(**{name: book[name] for name in [*legs, *MARKET] if name != "quantity"}).delta, legs["quantity"])
+    hedge = -np.dot(
+        bsnn.greeks(**{name: book[name] for name in [*legs, *MARKET] if name != "quantity"}).delta,
+        legs["quantity"],
+    )
     assert band.lower < hedge < band.upper == ladder.upper[1] and ladder.upper[0] < hedge
     assert band.delta_hedge == pytest.approx(hedge)
     with pytest.raises(TypeError, match="give cost"):
@@ -62,7 +88,14 @@ def test_a_book_has_one_band_at_each_spot():
 
 def test_a_model_of_your_own_takes_its_parameters_by_name():
     engine, values = bsnn.Engine(models=[SABR]), dict(rho=-0.4, alpha=0.25, beta=0.5, nu=0.6)
-    chain = dict(type="put", exercise="european", spot=1, strike=np.linspace(0.8, 1.2, 9), expiry=1, rate=0.02)
+    chain = dict(
+        type="put",
+        exercise="european",
+        spot=1,
+        strike=np.linspace(0.8, 1.2, 9),
+        expiry=1,
+        rate=0.02,
+    )
     down, up = engine.price(**chain, parameters=values | dict(nu=[[0.59], [0.61]]))
     found = engine.evaluate(["price", "by_nu"], **chain, model="sabr", parameters=values)
     assert found["by_nu"] == pytest.approx((up - down) / 0.02, abs=1e-4)

@@ -44,6 +44,9 @@ impl Evaluator {
         let mut programs = [const { None }; _];
         for &task in problem.family().role().tasks() {
             if serving != Serving::Fused {
+                if !cfg!(feature = "files") {
+                    return Err("this build runs no graphs".into());
+                }
                 let derived = graph.derived(problem, task, serving != Serving::Unbounded)?;
                 programs[task as usize] =
                     Some(Program::new(&derived, problem.signature().0.len())?);
@@ -57,8 +60,10 @@ impl Evaluator {
     #[inline]
     pub fn run(&self, instructions: Instructions, task: Task, rows: Rows<'_>) {
         match &self.programs[task as usize] {
-            Some(program) => program.run(&self.kernel(instructions), rows),
-            None => self.problem.run(&self.kernel(instructions), task, rows),
+            Some(program) if cfg!(feature = "files") => {
+                program.run(&self.kernel(instructions), rows)
+            }
+            _ => self.problem.run(&self.kernel(instructions), task, rows),
         }
     }
 

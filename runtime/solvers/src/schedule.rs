@@ -116,6 +116,18 @@ impl ExDate {
         action: impl FnOnce(&[Self]) -> R,
     ) -> R {
         let mut dates = SmallVec::<[Self; ROOM]>::new();
+        Self::merge(cash, proportional, expiry, &mut dates);
+        action(&dates)
+    }
+
+    /// Kept apart, so that every action shares it.
+    #[inline(never)]
+    fn merge<const ROOM: usize>(
+        cash: &[Dividend],
+        proportional: &[Point],
+        expiry: f64,
+        dates: &mut SmallVec<[Self; ROOM]>,
+    ) {
         let cash = cash.iter().map(|paid| Self { time: paid.time, kept: 1.0, cash: paid.amount });
         let shares = proportional.iter().map(|paid| Self {
             time: paid.time,
@@ -136,7 +148,6 @@ impl ExDate {
                 }
             }
         }
-        action(&dates)
     }
 
     /// The spot just after it.

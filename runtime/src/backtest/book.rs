@@ -1,6 +1,6 @@
 //! A whole book along a path. Money is discounted to its start.
 
-use bsnn_core::{Cause, Error, Output, ensure};
+use bsnn_core::{Cause, Error, Output, ensure, in_default_float_mode};
 use bsnn_solvers::Curve;
 
 use super::{Outcome, Strategy, Trade, dates};
@@ -99,8 +99,11 @@ pub fn replay_book(
         path.is_sorted_by(|a, b| a.time < b.time) && path.iter().all(|tick| tick.spot > 0.0);
     ensure(is_sound && path.len() >= 2 && path[0].time == 0.0, Error::InvalidPath)?;
     ensure(path[path.len() - 1].time >= book.life() - INSTANT, Error::InvalidPath)?;
-    let (first, _) = engine
-        .delta_hedge(&Book { market: Market { spot: path[0].spot, ..book.market }, ..*book })?;
+    let delta_hedge = |book: &Book<'_>| {
+        in_default_float_mode(|| engine.delta_hedge(book)).map(|(hedged, _)| hedged)
+    };
+    let first =
+        delta_hedge(&Book { market: Market { spot: path[0].spot, ..book.market }, ..*book })?;
     let discount = |time: f64| {
         (-(book.market.rate + Curve::of_rates(book.market.rate_curve).mean(time)) * time).exp()
     };
@@ -136,9 +139,7 @@ pub fn replay_book(
         if may_trade {
             let now = Book { legs: &legs, market, ..*book };
             let (hedged, is_outside_box) = match engine.hedge_book(&now) {
-                Err(error) if error.cause() == Cause::OutsideBox => {
-                    (engine.delta_hedge(&now)?.0, true)
-                }
+                Err(error) if error.cause() == Cause::OutsideBox => (delta_hedge(&now)?, true),
                 hedged => (hedged?, false),
             };
             for (strategy, (position, outcome)) in

@@ -114,9 +114,20 @@ impl Engine {
         })
     }
 
-    /// Answers each query, passing `emit` its row and result, in no particular order.
-    #[inline(always)]
+    /// Answers each query, passing `emit` its row and result, in no particular order. All callers share one copy.
+    #[inline(never)]
     pub(super) fn answer_each<'a, const O: usize>(
+        &self,
+        ask: Ask<O>,
+        queries: &mut dyn Iterator<Item = Result<Query<'a>, Error>>,
+        emit: &mut dyn FnMut(usize, Answer<O>),
+    ) {
+        self.answer_each_inline(ask, queries, emit);
+    }
+
+    /// The same, compiled into a caller for whom a few nanoseconds a row count.
+    #[inline(always)]
+    pub(super) fn answer_each_inline<'a, const O: usize>(
         &self,
         ask: Ask<O>,
         queries: impl Iterator<Item = Result<Query<'a>, Error>>,

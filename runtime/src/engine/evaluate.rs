@@ -142,17 +142,18 @@ impl Engine {
         let outputs: [_; O] = std::array::from_fn(|index| {
             Some(ask.0.outputs()[index]).filter(|output| wanted.contains(output))
         });
-        self.answer_each(ask, queries.iter().copied(), |place, answer| {
-            match (answer, &mut results[place]) {
-                (Ok((numbers, method)), Ok(result)) => {
-                    result.method = method;
-                    for (output, number) in outputs.into_iter().zip(numbers) {
-                        output.into_iter().for_each(|output| result.values[output] = number);
-                    }
+        self.answer_each(ask, &mut queries.iter().copied(), &mut |place, answer| match (
+            answer,
+            &mut results[place],
+        ) {
+            (Ok((numbers, method)), Ok(result)) => {
+                result.method = method;
+                for (output, number) in outputs.into_iter().zip(numbers) {
+                    output.into_iter().for_each(|output| result.values[output] = number);
                 }
-                (Err(Error::NoHeston), _) | (_, Err(_)) => {}
-                (Err(error), result) => *result = Err(error),
             }
+            (Err(Error::NoHeston), _) | (_, Err(_)) => {}
+            (Err(error), result) => *result = Err(error),
         });
     }
 }

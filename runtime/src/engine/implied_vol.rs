@@ -175,7 +175,7 @@ impl Engine {
             let mut prices = [Err(Error::Internal); GROUP];
             let trials =
                 open.iter().flatten().map(|(_, query, search)| Ok(query.at_vol(search.trial())));
-            self.answer_each(PRICE, trials, |place, answer| {
+            self.answer_each(PRICE, &mut { trials }, &mut |place, answer| {
                 prices[place] = answer.map(|([price], _)| price)
             });
             for (slot, price) in open.iter_mut().filter(|slot| slot.is_some()).zip(prices) {

@@ -81,6 +81,8 @@ impl Engine {
 
     #[inline]
     fn own<'a>(&'a self, query: &Query<'a>) -> Result<Own<'a>, Error> {
+        // A build that takes no files has no such model, and is spared the code.
+        ensure(cfg!(feature = "model-files"), Error::UnknownModel)?;
         let route @ Route::Own(flat, lists, parameters) = query.route() else {
             return Err(Error::UnknownModel);
         };
@@ -145,7 +147,9 @@ impl Engine {
         OwnQueue(queue, first): &mut OwnQueue<'_>,
         emit: &mut dyn FnMut(usize, Answer<O>),
     ) {
-        if let Some(first) = first {
+        if cfg!(feature = "model-files")
+            && let Some(first) = first
+        {
             let run = |rows: Rows<'_>| self.run_own(first, ask.0, rows);
             queue.flush(Own::inputs, run, |row, own, outputs| {
                 emit(row, self.accept_own(ask, own, outputs))
@@ -187,8 +191,6 @@ impl Engine {
 
     #[cold]
     fn solve_own(&self, own: &Own<'_>, task: Task) -> Result<(Values, Method), Error> {
-        // A build that reads no expressions has no such model, and is spared the solver's code.
-        ensure(cfg!(feature = "model-files"), Error::NoModelFiles)?;
         let dynamics = &own.domain.dynamics;
         let model = Diffusion {
             terms: &|forward, parameters| dynamics.terms(forward, parameters),

@@ -77,7 +77,7 @@ impl Engine {
     ) {
         in_default_float_mode(|| {
             let mut checked = Checked::default();
-            self.answer_each(
+            self.answer_each_inline(
                 ask,
                 rows.map(
                     #[inline(always)]

@@ -3,12 +3,20 @@
 use std::ffi::c_char;
 
 use bsnn_core::Error;
+use bsnn_core::option::{MAX_PARAMETERS, NAME_SIZE};
 
 use super::evaluate::tabulate;
 use super::pointers::{array, batch, required, single, text};
 use super::prices::{one_row, rows};
 use super::{bsnn_engine, bsnn_market, bsnn_option, bsnn_status};
 use crate::{Market, Parameters, Row};
+
+/// The most parameters of a model of your own, its factor included.
+pub const BSNN_MAX_PARAMETERS: usize = 10;
+/// The bytes of a model's name, with the zero that ends it.
+pub const BSNN_NAME_SIZE: usize = 32;
+// cbindgen writes only the constants of this crate.
+const _: () = assert!(BSNN_MAX_PARAMETERS == MAX_PARAMETERS && BSNN_NAME_SIZE == NAME_SIZE);
 
 #[inline(always)]
 fn under<'a>((row, parameters): (Row<'a>, &'a Parameters)) -> Row<'a> {

@@ -51,7 +51,10 @@ class Engine:
         self, columns: Columns, bids: list[float], asks: list[float]
     ) -> NDArray[np.float64]: ...
     def calibrate(
-        self, columns: Columns, model: str | None, known: Sequence[tuple[float | None, float | None]]
+        self,
+        columns: Columns,
+        model: str | None,
+        known: Sequence[tuple[float | None, float | None]],
     ) -> tuple[
         list[float], list[float], list[bool], bool, float, list[tuple[int, list[float]]]
     ]: ...

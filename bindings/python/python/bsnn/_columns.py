@@ -15,7 +15,9 @@ from ._results import QueryError
 class Columns:
     """The inputs among some keywords, broadcast. One that has a single value is not copied out."""
 
-    def __init__(self, keywords: Mapping[str, Any], shape: tuple[int, ...] = (), own: OwnModel | None = None) -> None:
+    def __init__(
+        self, keywords: Mapping[str, Any], shape: tuple[int, ...] = (), own: OwnModel | None = None
+    ) -> None:
         if keywords.get("errors", "raise") not in ("raise", "nan"):
             raise ValueError("errors must be 'raise' or 'nan'")
         if keywords.get("rate") is None and keywords.get("rate_curve") is None:
@@ -32,17 +34,23 @@ class Columns:
                 self.lists[name] = lists = _values.lists(name, value)
                 if lists.rows is not None:
                     arrays[name] = np.arange(lists.rows, dtype=np.float64)
-        parameters = {} if own is None else {name: _values.numbers(name, value) for name, value in own.in_order(keywords["parameters"]).items()}
+        given = {} if own is None else own.in_order(keywords["parameters"])
+        parameters = {name: _values.numbers(name, value) for name, value in given.items()}
         try:
-            self.shape = np.broadcast(np.empty(shape, bool), *arrays.values(), *parameters.values()).shape
+            self.shape = np.broadcast(
+                np.empty(shape, bool), *arrays.values(), *parameters.values()
+            ).shape
         except ValueError:
             shapes = ", ".join(
-                f"{name} {array.shape}" for name, array in (arrays | parameters).items() if array.shape
+                f"{name} {array.shape}"
+                for name, array in (arrays | parameters).items()
+                if array.shape
             )
             raise ValueError(f"the inputs do not broadcast together: {shapes}") from None
         self.count = math.prod(self.shape)
         self.flat = {name: _flattened(array, self.shape) for name, array in arrays.items()}
-        self.own = own and (own.name, [_flattened(array, self.shape) for array in parameters.values()])
+        values = [_flattened(array, self.shape) for array in parameters.values()]
+        self.own = None if own is None else (own.name, values)
 
     def raise_first(self, engine: _bsnn.Engine, statuses: Any) -> None:
         """Raises for the first bad row, naming it and the input at fault."""

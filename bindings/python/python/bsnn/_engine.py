@@ -432,17 +432,29 @@ class Engine:
         """
         legs, spots = Columns(locals() | {"spot": 1.0}), _values.numbers("spot", spot)
         for name, array in legs.flat.items():
-            if name not in ("type", "exercise", "strike", "expiry", "quantity", "vol") and array.size != 1:
+            if (
+                name not in ("type", "exercise", "strike", "expiry", "quantity", "vol")
+                and array.size != 1
+            ):
                 raise ValueError(f"a book has one {name}")
         if cost is None and cost_per_share is None:
             raise TypeError("give cost, cost_per_share or both")
         trading = [cost or 0.0, cost_per_share or 0.0, risk_aversion, rebalance, path_vol, position]
-        table = self._native.hedge_book(legs, spots.ravel().tolist(), trading).reshape(spots.size, 5)
+        table = self._native.hedge_book(legs, spots.ravel().tolist(), trading).reshape(
+            spots.size, 5
+        )
         statuses = table[:, 4].astype(np.uint32)
         if errors == "raise" and (bad := np.flatnonzero(statuses)).size:
             status = int(statuses[bad[0]])
-            raise QueryError(self._native.explain_book(status), tuple(map(int, np.unravel_index(bad[0], spots.shape))), status)
-        return BookBand._make(array.reshape(spots.shape) if spots.shape else array.item() for array in [*table.T[:4], statuses])
+            raise QueryError(
+                self._native.explain_book(status),
+                tuple(map(int, np.unravel_index(bad[0], spots.shape))),
+                status,
+            )
+        return BookBand._make(
+            array.reshape(spots.shape) if spots.shape else array.item()
+            for array in [*table.T[:4], statuses]
+        )
 
     def implied_forwards(
         self,
@@ -487,7 +499,7 @@ class Engine:
         *,
         market: Any = None,
         chain: Any = None,
-        spot_moves: Iterable[float] = tuple(step / 50 for step in range(-10, 11)),
+        spot_moves: Iterable[float] = _risk.SPOT_MOVES,
         vol_moves: Iterable[float] = (-0.1, -0.05, 0.0, 0.05, 0.1),
         days_ahead: Iterable[float] = (0.0,),
         errors: Errors = "raise",
@@ -543,10 +555,16 @@ class Engine:
         names, held = sought.parameters, held or {}
         if start is not None and not isinstance(start, Mapping) and len(start) != len(names):
             raise ValueError(f"start must have a value for each of {', '.join(names)}")
-        first = start if isinstance(start, Mapping) else dict(zip(names, () if start is None else start, strict=False))
+        first = (
+            start
+            if isinstance(start, Mapping)
+            else dict(zip(names, () if start is None else start, strict=False))
+        )
         sought.check([*first, *held])
         known = [(first.get(name), held.get(name)) for name in names]
-        values, standard_errors, open_ones, converged, rms, quotes = self._native.calibrate(columns, model, known)
+        values, standard_errors, open_ones, converged, rms, quotes = self._native.calibrate(
+            columns, model, known
+        )
         statuses = np.array([status for status, _ in quotes], np.uint32)
         if errors != "nan":
             columns.raise_first(self._native, statuses)
@@ -556,7 +574,10 @@ class Engine:
         undetermined = tuple(
             name for name, is_open in zip(names, open_ones, strict=True) if is_open
         )
-        found: list[Any] = [dict(zip(names, each, strict=True)) if own else Heston(*each) for each in (values, standard_errors)]
+        found: list[Any] = [
+            dict(zip(names, each, strict=True)) if own else Heston(*each)
+            for each in (values, standard_errors)
+        ]
         return Calibration(
             found[0],
             found[1],

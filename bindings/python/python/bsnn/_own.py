@@ -11,7 +11,9 @@ class OwnModel(NamedTuple):
     def check(self, names: Collection[str]) -> None:
         for name in names:
             if name not in self.parameters:
-                raise TypeError(f"{name!r} is not one of {self.name}'s parameters, {', '.join(self.parameters)}")
+                raise TypeError(
+                    f"{name!r} is not one of {self.name}'s parameters, {', '.join(self.parameters)}"
+                )
 
     def in_order(self, values: Mapping[str, Any] | None) -> dict[str, Any]:
         values = {} if values is None else values
@@ -33,8 +35,13 @@ def chosen(models: Mapping[str, list[str]], keywords: Mapping[str, Any]) -> OwnM
     if name is None and given is None:
         return None
     if name is None:
-        fitting = [name for name, names in models.items() if len(models) == 1 or set(names) == set(keywords["parameters"].keys())]
+        fitting = [
+            name
+            for name, names in models.items()
+            if len(models) == 1 or set(names) == set(keywords["parameters"].keys())
+        ]
         name = fitting[0] if len(fitting) == 1 else None
-    if name not in models:
-        raise ValueError(f"model must name one of the engine's own models, which are: {', '.join(sorted(models)) or 'none'}")
+    if name is None or name not in models:
+        known = ", ".join(sorted(models)) or "none"
+        raise ValueError(f"model must name one of the engine's own models, which are: {known}")
     return OwnModel(name, models[name])

@@ -9,6 +9,7 @@ import numpy as np
 from . import _bsnn
 from ._results import QueryError, Risk
 
+SPOT_MOVES = tuple(step / 50 for step in range(-10, 11))
 _LISTS = [name for name, kind in _bsnn.KINDS.items() if kind == "list"]
 _OPTION = [
     "type",
@@ -125,7 +126,9 @@ def of_book(
     book = _frame(tables[0])
     market, chain = (None if table is None else _frame(table) for table in tables[1:])
     # A market's multiplier is that of the contracts, and its vol is for options that have no mark.
-    own_size, own_vol = (book.reindex(columns=[name])[name].astype(float) for name in ("multiplier", "vol"))
+    own_size, own_vol = (
+        book.reindex(columns=[name])[name].astype(float) for name in ("multiplier", "vol")
+    )
     no_market = np.zeros(len(book), bool) if market is None else _join(book, market)
     for name in ("type", "quantity", "spot"):
         if name not in book:

@@ -269,6 +269,7 @@ impl Formulas for Allocation {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
+        super::only_with_files();
         let investor = Investor::from_inputs(inputs);
         let outputs = self.evaluate(investor.to_array(), network);
         (outputs.to_vec(), super::all_hold::<Expr<'t>, _>(self.conditions(&investor)))

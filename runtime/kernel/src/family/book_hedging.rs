@@ -200,9 +200,7 @@ impl Formulas for BookBox {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
-        if !cfg!(feature = "recording") {
-            unreachable!("this build only serves models");
-        }
+        super::only_with_files();
         let book = Summary::from_array(std::array::from_fn(|i| inputs[i]));
         (book.offsets(network).to_vec(), all_hold::<Expr<'t>, _>(self.conditions(&book)))
     }

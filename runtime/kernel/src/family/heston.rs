@@ -80,8 +80,9 @@ pub(super) fn greeks_from<T: Real, const N: usize>(
 
 /// A formula for the price of a call or put under Heston.
 pub trait HestonSurface: Copy + Debug + Send + Sync + RefUnwindSafe + 'static {
-    /// [`Formula::WIDE`], for the derivatives.
-    const WIDE: bool = true;
+    /// Whether its derivatives are very much code. Then only its Greeks are compiled for whole blocks, and not in the
+    /// light library, which has no such sensitivities either.
+    const LARGE: bool;
 
     /// The price of an option in the box.
     fn price<T: Real>(option: &HestonOption<T>, network: &impl Network<T>) -> T;
@@ -99,7 +100,7 @@ impl<S: HestonSurface> Formula<11, 1> for Over<S, HestonBox> {
 }
 
 impl<S: HestonSurface> Formula<11, 7> for Over<S, HestonBox> {
-    const WIDE: bool = S::WIDE;
+    const WIDE: bool = !S::LARGE || cfg!(feature = "files");
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, inputs: [T; 11], network: &impl Differentiable<T>) -> [T; 7] {
@@ -109,7 +110,7 @@ impl<S: HestonSurface> Formula<11, 7> for Over<S, HestonBox> {
 }
 
 impl<S: HestonSurface> Formula<11, 6> for Over<S, HestonBox> {
-    const WIDE: bool = S::WIDE;
+    const WIDE: bool = !S::LARGE && cfg!(feature = "files");
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn evaluate<T: Real>(&self, inputs: [T; 11], network: &impl Differentiable<T>) -> [T; 6] {
@@ -155,9 +156,7 @@ impl<S: HestonSurface> Formulas for Over<S, HestonBox> {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
-        if !cfg!(feature = "recording") {
-            unreachable!("this build only serves models");
-        }
+        super::only_with_files();
         let option = HestonOption::from_array(std::array::from_fn(|i| inputs[i]));
         let Greeks { price, delta, .. } = S::greeks(&option, network);
         (vec![price, delta], is_call_or_put(option.terms.sign) & self.1.contains(&option))

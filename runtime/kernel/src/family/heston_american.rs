@@ -179,7 +179,7 @@ impl<T: Real> Solution<T> {
 pub struct HestonAmerican;
 
 impl HestonSurface for HestonAmerican {
-    const WIDE: bool = false;
+    const LARGE: bool = true;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn price<T: Real>(option: &HestonOption<T>, network: &impl Network<T>) -> T {

@@ -116,6 +116,8 @@ impl<T: Real> Smile<T> {
 pub struct HestonEuropean;
 
 impl HestonSurface for HestonEuropean {
+    const LARGE: bool = false;
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn price<T: Real>(option: &HestonOption<T>, network: &impl Network<T>) -> T {
         Smile::new(option, network)

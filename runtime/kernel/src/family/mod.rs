@@ -184,3 +184,11 @@ fn is_call_or_put<T: Real>(sign: T) -> T::Mask {
 fn all_hold<T: Real, const N: usize>(conditions: [(T::Mask, Error); N]) -> T::Mask {
     conditions[1..].iter().fold(conditions[0].0, |all, (holds, _)| all & *holds)
 }
+
+/// Leaves what follows out of a build that takes no files.
+#[inline(always)]
+fn only_with_files() {
+    if !cfg!(feature = "files") {
+        unreachable!("this build only serves its own models");
+    }
+}

@@ -180,9 +180,7 @@ impl<S: Surface> Formulas for Over<S, SurfaceBox> {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
-        if !cfg!(feature = "recording") {
-            unreachable!("this build only serves models");
-        }
+        super::only_with_files();
         let option = Vanilla::from_array(std::array::from_fn(|i| inputs[i]));
         let Greeks { price, delta, .. } = S::greeks(&option, network);
         (vec![price, delta], is_call_or_put(option.sign) & S::covers(&self.1, &option))

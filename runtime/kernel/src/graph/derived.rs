@@ -45,7 +45,7 @@ impl Graph {
                     .to_array()
                     .to_vec()
             }
-            (Role::Dynamics, Task::Greeks) if cfg!(feature = "expressions") => {
+            (Role::Dynamics, Task::Greeks) => {
                 let (option, greeks) = replay.own_greeks(problem.domain());
                 // A higher factor may lower the vol, so vega has no bound.
                 let within = Greeks { vega: greeks.vega, ..greeks.within_bounds(&option, false) };

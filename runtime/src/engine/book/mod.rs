@@ -10,10 +10,10 @@ use smallvec::{SmallVec, smallvec};
 pub use summary::{Motion, summarise};
 
 use super::Engine;
-use super::answer::Method;
+use super::answer::{GREEKS, Method};
 use super::gate::Route;
 use super::hedge::Band;
-use super::query::{Contract, Market, Query};
+use super::query::{Checked, Contract, Market, Query};
 use super::queue::one;
 
 /// The most legs in a book.
@@ -162,7 +162,7 @@ impl Engine {
         })
     }
 
-    /// The book with a band of no width, and each leg's gamma.
+    /// The book with a band of no width, and each leg's gamma. The float mode must be the default one.
     pub(crate) fn delta_hedge(
         &self,
         book: &Book<'_>,
@@ -171,17 +171,18 @@ impl Engine {
         ensure(legs.len() <= MAX_LEGS, Error::TooManyLegs)?;
         ensure(market.is_black_scholes(), Error::NeedsVol)?;
         trading.check().and(Input::Spot.check(market.spot))?;
-        let row = |leg: &Leg| {
-            Input::Quantity
+        let mut checked = Checked::default();
+        let query = |leg: &Leg| {
+            let row = Input::Quantity
                 .check(leg.quantity)
-                .map(|()| (leg.contract, Market { vol: leg.vol, ..market }))
+                .map(|()| (leg.contract, Market { vol: leg.vol, ..market }));
+            Query::of_row(row, &mut checked)
         };
         // Summed afterwards, in the legs' order, so that the bits do not depend on how they were batched.
         let mut quotes: SmallVec<[_; FEW]> = smallvec![Err(Error::Internal); legs.len()];
-        self.greeks_each(legs.iter().map(row), |place, quote| {
-            quotes[place] = quote
-                .map(|quote| quote.greeks)
-                .map(|greeks| [greeks.price, greeks.delta, greeks.gamma, greeks.vega]);
+        self.answer_each(GREEKS, &mut legs.iter().map(query), &mut |place, answer| {
+            quotes[place] =
+                answer.map(|([price, delta, gamma, vega, ..], _)| [price, delta, gamma, vega]);
         });
         let ([mut value, mut delta, mut gamma, mut vols, mut weights], mut gammas) =
             ([0.0; 5], SmallVec::with_capacity(legs.len()));

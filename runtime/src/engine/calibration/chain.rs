@@ -105,14 +105,19 @@ impl Engine {
         let (count, queries) =
             (targets.len(), targets.iter().map(|target| Ok(target.under(model))));
         let priced = collected(count, |all| match model {
+            // A build that takes no files has no such model.
+            Candidate::Own(_) if !cfg!(feature = "model-files") => {}
             Candidate::Own(_) => {
-                self.answer_each(PARAMETERS, queries, |row, answer| all[row] = answer)
+                self.answer_each(PARAMETERS, &mut { queries }, &mut |row, answer| all[row] = answer)
             }
-            Candidate::Heston(_) => self.answer_each(SENSITIVITIES, queries, |row, answer| {
-                let padded =
-                    |outputs: [f64; 6]| std::array::from_fn(|k| *outputs.get(k).unwrap_or(&0.0));
-                all[row] = answer.map(|(outputs, method)| (padded(outputs), method));
-            }),
+            Candidate::Heston(_) => {
+                self.answer_each(SENSITIVITIES, &mut { queries }, &mut |row, answer| {
+                    let padded = |outputs: [f64; 6]| {
+                        std::array::from_fn(|k| *outputs.get(k).unwrap_or(&0.0))
+                    };
+                    all[row] = answer.map(|(outputs, method)| (padded(outputs), method));
+                })
+            }
         });
         let fits = self.compare(
             targets,
@@ -123,7 +128,7 @@ impl Engine {
             .zip(&fits)
             .map(|(target, fit)| Ok(target.query.at_vol((*fit)?.model_vol)));
         let greeks = collected(count, |all| {
-            self.answer_each(GREEKS, at_model_vols, |row, answer| all[row] = answer)
+            self.answer_each(GREEKS, &mut { at_model_vols }, &mut |row, answer| all[row] = answer)
         });
         let line = |(row, target): (usize, &Target<'_>)| {
             let (fit, ([_, against @ ..], _), ([_, _, _, vega, ..], _)) =
@@ -149,7 +154,8 @@ impl Engine {
             (targets.iter().map(|target| Ok(target.under(model))), self.without_solvers());
         let price = |answer: Answer<1>| answer.map(|([price], _)| price);
         let mut prices = collected(targets.len(), |all| {
-            formulas.answer_each(PRICE, queries, |row, answer| all[row] = price(answer))
+            formulas
+                .answer_each(PRICE, &mut { queries }, &mut |row, answer| all[row] = price(answer))
         });
         let solve = |claim: &Claim<'_>, spots: &[f64]| -> Result<Vec<f64>, Error> {
             let effort = self.may_solve()?;

@@ -11,7 +11,7 @@ const MAX_WHOLE_POWER: f64 = 8.0;
 
 /// A formula in the forward and the parameters.
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(not(feature = "expressions"), expect(dead_code))]
+#[cfg_attr(not(feature = "files"), expect(dead_code))]
 pub(super) enum Expression {
     Number(f64),
     Forward,
@@ -77,7 +77,7 @@ impl Expression {
             }
         }
         cfg_select! {
-            feature = "expressions" => super::grammar::parse(text, names),
+            feature = "files" => super::grammar::parse(text, names),
             _ => {
                 _ = names;
                 Err("this build of bsnn reads no expressions".into())

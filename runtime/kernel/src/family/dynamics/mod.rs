@@ -4,7 +4,7 @@
 //! the file's graph.
 
 mod expression;
-#[cfg(feature = "expressions")]
+#[cfg(feature = "files")]
 mod grammar;
 
 use std::any::Any;
@@ -25,7 +25,7 @@ use crate::graph::{Expr, Recorded};
 
 pub(super) static FAMILY: Descriptor<Written> = Descriptor {
     facts: Facts { revision: 1, role: Role::Dynamics, shape: (0, 1), builds_on: None },
-    with_box: |written| match cfg!(feature = "expressions") {
+    with_box: |written| match cfg!(feature = "files") {
         true => DynamicsBox::new(written).map(|domain| Arc::new(domain) as _),
         false => Err("this build of bsnn reads no expressions".into()),
     },

@@ -177,6 +177,7 @@ impl Formulas for HedgingBox {
     }
 
     fn record<'t>(&self, inputs: &[Expr<'t>], network: &Recorded<'t>) -> (Vec<Expr<'t>>, Expr<'t>) {
+        super::only_with_files();
         let inputs = std::array::from_fn(|i| inputs[i]);
         let outputs = self.evaluate(inputs, network);
         (
