@@ -8,24 +8,32 @@ inline void race_sabr(const bsnn_engine* engine, unsigned long seed) {
   const auto uniform = [&](double low, double high) { return std::uniform_real_distribution(low, high)(random); };
   Rows rows(5000);
   std::vector<bsnn_parameters> models;
-  for (Row& row : rows) {
+  const size_t judged = 100;
+  size_t failures = 0;
+  while (models.size() < rows.size()) {
+    Row& row = rows[models.size()];
     const double forward = uniform(0.7, 1.4), expiry = std::pow(uniform(0.14, 1.73), 2), alpha = uniform(0.1, 0.5), beta = uniform(0.3, 0.999);
     const double strike = forward * std::exp(uniform(-2.5, 2.5) * alpha * std::pow(forward, beta - 1) * std::sqrt(expiry));
     row.option = {strike < forward ? uint32_t{BSNN_PUT} : uint32_t{BSNN_CALL}, BSNN_EUROPEAN, strike, expiry, {}};
     row.market.spot = forward;
     models.push_back({"sabr", {alpha, beta, uniform(0.1, 1), uniform(-0.8, 0.3)}});
+    try {
+      if (models.size() <= judged) quantlib::sabr(row, models.back(), 5, 20, 10)();
+    } catch (const std::exception&) {
+      models.pop_back(), ++failures;
+    }
   }
   const Book book(rows);
   bsnn_engine* solver = nullptr;
   bsnn_engine_with_solver(engine, BSNN_SOLVER_ALWAYS, &solver);
-  Prices truth(100);
+  Prices truth(judged);
   const auto batch = [&](const bsnn_engine* by, Prices& prices) {
     bsnn_own_price_batch(by, prices.size(), book.options.data(), book.markets.data(), models.data(), prices.data(), nullptr);
   };
   const double solving = seconds_of([&] { batch(solver, truth); }) / truth.size();
   bsnn_engine_free(solver);
 
-  Heat heat("SABR, against bsnn's solver", engine, rows, truth);
+  Heat heat("SABR, against bsnn's solver, without " + std::to_string(failures) + " rows on which QuantLib's grid fails", engine, rows, truth);
   const auto model = [&](const Row& row) { return models[&row - rows.data()]; };
   heat.peer("FdSabrVanillaEngine, 50 x 400 x 50", [&](const Row& row) { return quantlib::sabr(row, model(row), 50, 400, 50); });
   heat.peer("FdSabrVanillaEngine, 25 x 100 x 25", [&](const Row& row) { return quantlib::sabr(row, model(row), 25, 100, 25); });

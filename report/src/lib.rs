@@ -5,7 +5,7 @@ pub mod plot;
 const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#1c2330;max-width:1160px;margin:2em auto;padding:0 1em}\
     h2{margin-top:1.6em;border-bottom:1px solid #d5d9e0}\
     table{display:block;overflow-x:auto;border-collapse:collapse;margin-bottom:1em}th,td{padding:.15em 1.6em .15em 0;text-align:left;font-variant-numeric:tabular-nums}\
-    div{display:grid;grid-template-columns:repeat(auto-fit,minmax(min(100%,480px),1fr));gap:1.5em}\
+    div{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,480px),1fr));gap:1.5em}\
     figure{margin:0}figcaption{color:#596273}figcaption b{color:#1c2330}svg{width:100%;height:auto}\
     pre{background:#f4f5f7;padding:1em;overflow:auto}p{overflow-wrap:anywhere}";
 

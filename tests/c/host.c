@@ -47,13 +47,15 @@ static unsigned current_mode(void) {
 
 static void run(int mode, results *out) {
     static const bsnn_heston HESTON = {0.04, 1.5, 0.06, 0.5, -0.7};
+    /* At four years this is past the network's box, so the Europeans take both methods. */
+    static const bsnn_heston FAST = {0.04, 16, 0.06, 0.5, -0.7};
     static const bsnn_dividend DIVIDEND = {0.1, 1};
     static const uint32_t WANTED[] = {BSNN_OUTPUT_THETA, BSNN_OUTPUT_BY_CORRELATION};
     bsnn_option options[ROWS];
     bsnn_market markets[ROWS];
     for (int row = 0; row < ROWS; ++row) {
         options[row] = (bsnn_option){.type = BSNN_PUT, .exercise = row < 10 ? BSNN_EUROPEAN : BSNN_AMERICAN, .strike = 32 + 2 * (row % 5), .expiry = row < 5 ? 4 : 0.5};
-        markets[row] = (bsnn_market){.spot = 36, .rate = 0.06, .vol = row < 11 ? 0 : 0.2, .heston = row < 11 ? &HESTON : NULL};
+        markets[row] = (bsnn_market){.spot = 36, .rate = 0.06, .vol = row < 11 ? 0 : 0.2, .heston = row < 10 ? &FAST : row < 11 ? &HESTON : NULL};
     }
     markets[12].dividends = &DIVIDEND, markets[12].dividend_count = 1;
     markets[13].spot = NAN, options[14].strike = 5e-324;
@@ -98,7 +100,7 @@ int main(void) {
         assert(wait(&status) > 0 && status == 0 && fread(&all[mode], sizeof(results), 1, shared) == 1);
         assert(memcmp(&all[mode], &all[0], sizeof(results)) == 0);
     }
-    assert(fabs(all[0].alone.price - 4.0774) < 1e-4 && all[0].fit.rms_vol_error < 1e-3);
+    assert(fabs(all[0].alone.price - 4.4833) < 1e-4 && all[0].fit.rms_vol_error < 1e-3);
     puts("every floating-point mode gives the same bits");
     return 0;
 }

@@ -73,3 +73,12 @@ fn too_many_dividends() {
         assert!(run.code == 1 && run.errors.contains("at most 1000"), "{}", run.errors);
     }
 }
+
+#[test]
+fn a_ladder_or_a_list_of_spots_past_its_limit() {
+    let book = include_str!("../../../examples/books.csv");
+    capped("bsnn risk - --spot-moves 0:1%:10000 --vol-moves 0:1%:10000", book)
+        .assert_stopped(&["10000 scenarios"]);
+    capped(&format!("bsnn hedge-book - --spots {}1", "1,".repeat(10_000)), book)
+        .assert_stopped(&["at most 10000"]);
+}

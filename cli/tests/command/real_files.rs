@@ -199,11 +199,45 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 150, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_mangled_file_gets_results_or_a_message(edits in prop::collection::vec((any::<prop::sample::Index>(), prop_oneof![any::<u8>(), prop::sample::select(&b",;\"\r\n%:/-. 0"[..])]), 1..6)) {
-        let mut file = format!("{HEADER}{ROWS}").into_bytes();
-        edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut file) = byte);
-        let run = bsnn("price - --as-of 2027-01-01", &file);
+    fn a_mangled_file_gets_results_or_a_message(edits in edits()) {
+        let run = bsnn("price - --as-of 2027-01-01", mangled(&format!("{HEADER}{ROWS}"), edits));
         prop_assert!(run.code <= 2 && (run.code == 0) == run.errors.is_empty(), "{run:?}");
         prop_assert!(run.code == 2 || run.column("status").iter().all(|status| !status.is_empty()));
     }
+
+    #[test]
+    fn so_does_a_desk_s(job in 0..DESK.len(), edits in edits()) {
+        let (words, file) = DESK[job];
+        let run = bsnn(words, mangled(file, edits));
+        prop_assert!(run.code == 0 || run.code <= 2 && !run.errors.is_empty(), "{run:?}");
+        prop_assert!(!run.output.contains(",NaN") && !run.output.contains(",inf,"), "{run:?}");
+    }
+}
+
+/// Commands, each with a file for its standard input.
+const DESK: [(&str, &str); 4] = [
+    (
+        "forwards - --as-of 2027-01-05T15:55 --market examples/desk/known.csv",
+        include_str!("../../../examples/desk/chain.csv"),
+    ),
+    (
+        "risk - --as-of 2027-01-05T15:55 --market examples/desk/known.csv --chain examples/desk/chain.csv",
+        include_str!("../../../examples/desk/positions.csv"),
+    ),
+    (
+        "forwards examples/desk/chain.csv --as-of 2027-01-05T15:55 --market -",
+        include_str!("../../../examples/desk/known.csv"),
+    ),
+    ("hedge-book -", include_str!("../../../examples/books.csv")),
+];
+
+fn edits() -> impl Strategy<Value = Vec<(prop::sample::Index, u8)>> {
+    let byte = prop_oneof![any::<u8>(), prop::sample::select(&b",;\"\r\n%:/-. 0"[..])];
+    prop::collection::vec((any::<prop::sample::Index>(), byte), 1..6)
+}
+
+fn mangled(file: &str, edits: Vec<(prop::sample::Index, u8)>) -> Vec<u8> {
+    let mut file = file.as_bytes().to_vec();
+    edits.into_iter().for_each(|(place, byte)| *place.get_mut(&mut file) = byte);
+    file
 }

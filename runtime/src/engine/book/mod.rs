@@ -134,12 +134,16 @@ impl Engine {
             let variance = book.variance(path_vol);
             let period = variance(trading.rebalance.min(last)).max(LEAST_PERIOD);
             let unit = trading.risk_aversion * market.spot.max(1e-100);
+            let carry = match Query::of_checked(&Contract::SHARE, market).route() {
+                Route::Flat(flat) => Some(flat.option.rate - flat.option.dividend_yield),
+                _ => None,
+            };
             let motion = |(leg, gamma): (&Leg, &f64)| {
                 let expiry = leg.contract.expiry;
                 let own = leg.vol * leg.vol * expiry;
                 let d1 = match *gamma == 0.0 {
                     true => 0.0,
-                    false => (log_moneyness(&leg.contract, market) + 0.5 * own) / own.sqrt(),
+                    false => (log_moneyness(&leg.contract, market, carry) + 0.5 * own) / own.sqrt(),
                 };
                 Motion::new(
                     -leg.quantity * gamma * market.spot * unit,
@@ -149,7 +153,8 @@ impl Engine {
                     period,
                 )
             };
-            let motions: SmallVec<[_; FEW]> = legs.iter().zip(&gammas).map(motion).collect();
+            let mut motions = SmallVec::<[_; FEW]>::with_capacity(legs.len());
+            motions.extend(legs.iter().zip(&gammas).map(motion));
             let summary = summarise(&motions, trading.cost_at(market.spot), period);
             model.problem().domain::<BookBox>().admit(&summary)?;
             let offsets: [f64; 2] = one(&summary.to_array(), |rows| {
@@ -213,15 +218,12 @@ impl Engine {
     }
 }
 
-/// ln(forward/strike) of a checked option.
-#[inline]
-fn log_moneyness(contract: &Contract, market: &Market<'_>) -> f64 {
-    let strike = contract.strike;
-    match Query::of_checked(contract, market).route() {
-        Route::Flat(flat) => {
-            (market.spot / strike).ln()
-                + (flat.option.rate - flat.option.dividend_yield) * contract.expiry
-        }
-        route => (route.as_claim(|claim| claim.forward()).max(1e-3 * market.spot) / strike).ln(),
-    }
+/// ln(forward/strike) of a checked option, given the rate at which the forward grows if the market is flat.
+#[inline(always)]
+fn log_moneyness(contract: &Contract, market: &Market<'_>, carry: Option<f64>) -> f64 {
+    let Some(carry) = carry else {
+        let forward = Query::of_checked(contract, market).route().as_claim(|claim| claim.forward());
+        return (forward.max(1e-3 * market.spot) / contract.strike).ln();
+    };
+    (market.spot / contract.strike).ln() + carry * contract.expiry
 }

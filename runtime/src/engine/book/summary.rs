@@ -20,11 +20,12 @@ impl Motion {
             return Self { life: life.max(period), slopes: [0.0; 4] };
         }
         // A leg that expires before the next trade moves by as much as one that expires at it.
-        let (stretch, d) = ((period / life).max(1.0), d1.clamp(-9.0, 9.0));
-        let (first, unit) = (gamma / stretch.sqrt(), (own * stretch).sqrt().recip());
+        let (shrink, d) =
+            (if life < period { (life / period).sqrt() } else { 1.0 }, d1.clamp(-9.0, 9.0));
+        let (first, unit) = (gamma * shrink, shrink / own.sqrt());
         let factors =
             [1.0, -d * unit, (d * d - 1.0) * unit * unit, d * (3.0 - d * d) * unit * unit * unit];
-        Self { life: life * stretch, slopes: factors.map(|factor| factor * first) }
+        Self { life: life.max(period), slopes: factors.map(|factor| factor * first) }
     }
 }
 
@@ -44,7 +45,9 @@ fn sums<const N: usize>(legs: &[Motion], spans: [f64; N]) -> [[f64; 4]; N] {
 
 /// A book as its policy sees it, with positions in units of 1/(risk aversion × spot).
 pub fn summarise(legs: &[Motion], cost: f64, period: f64) -> Summary<f64> {
-    let horizon = legs.iter().fold(period, |horizon, leg| leg.life.max(horizon));
+    let (horizon, now) = legs.iter().fold((period, [0.0; 4]), |(horizon, sums), leg| {
+        (leg.life.max(horizon), std::array::from_fn(|n| sums[n] + leg.slopes[n]))
+    });
     // Each term alone would give the half-width a life of its own, and the shortest wins.
     let patience = |[first, second, third, _]: [f64; 4]| {
         let [first, second, third] =
@@ -52,7 +55,6 @@ pub fn summarise(legs: &[Motion], cost: f64, period: f64) -> Summary<f64> {
         let root = (0.5 * second).sqrt();
         (first + root * root.sqrt() + (third / 6.0).powf(0.6) + horizon.powi(-3)).cbrt().recip()
     };
-    let [now] = sums(legs, [0.0]);
     let patience = patience(sums(legs, [0.5 * patience(now)])[0]) + period;
     let spans = SPANS.map(|span| span * patience);
     let mut moves = sums(legs, spans);
