@@ -116,9 +116,7 @@ impl Engine {
             else {
                 continue;
             };
-            let mut models = self.own_models().filter_map(|model| model.dynamics());
-            let count =
-                models.find(|own| parameters.are_for(&own.name)).map_or(0, |own| own.names.len());
+            let count = self.model_for(parameters).map_or(0, |(_, own)| own.names.len());
             match self.answer_own(PARAMETERS, query) {
                 Ok(([_, slopes @ ..], _)) => {
                     let outputs = Output::BY_PARAMETERS[..count].iter().zip(slopes);

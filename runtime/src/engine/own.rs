@@ -55,6 +55,16 @@ impl Engine {
         self.own.iter().map(|model| &**model)
     }
 
+    /// The model that these parameters name, with its box.
+    #[inline]
+    pub(crate) fn model_for(
+        &self,
+        parameters: &Parameters,
+    ) -> Result<(&Model, &DynamicsBox), Error> {
+        let mut models = self.own_models().filter_map(|model| Some((model, model.dynamics()?)));
+        models.find(|(_, own)| parameters.are_for(&own.name)).ok_or(Error::UnknownModel)
+    }
+
     /// [`Engine::price`] for a market with parameters, without a second copy of the other routes' code.
     pub(crate) fn own_price(&self, contract: &Contract, market: &Market<'_>) -> Result<f64, Error> {
         in_default_float_mode(|| Ok(self.answer_own(PRICE, &Query::new(contract, market)?)?.0[0]))
@@ -86,10 +96,7 @@ impl Engine {
         let route @ Route::Own(flat, lists, parameters) = query.route() else {
             return Err(Error::UnknownModel);
         };
-        let named = |model: &'a Model| {
-            Some((model, model.dynamics().filter(|own| parameters.are_for(&own.name))?))
-        };
-        let (model, domain) = self.own_models().find_map(named).ok_or(Error::UnknownModel)?;
+        let (model, domain) = self.model_for(parameters)?;
         let (given, rest) = parameters.values.split_at(domain.names.len());
         ensure(
             given.iter().all(|x| x.is_finite()) && rest.iter().all(|x| *x == 0.0),

@@ -222,9 +222,7 @@ pub unsafe extern "C" fn bsnn_own_calibrate(
         let status = single(result, || {
             let (engine, chain, start) =
                 (&required(engine)?.engine, required(chain)?, required(start)?);
-            let mut models = engine.own_models().filter_map(|model| model.dynamics());
-            let model =
-                models.find(|model| start.are_for(&model.name)).ok_or(Error::UnknownModel)?;
+            let (_, model) = engine.model_for(start)?;
             ensure(
                 chain.start.is_null() && held >> model.names.len() == 0,
                 Error::InvalidArgument,
