@@ -159,15 +159,22 @@ impl<'a> Claim<'a> {
 
     /// The part of today's spot that the cash dividends take from the forward.
     pub fn cash_paid(&self) -> f64 {
-        let (mut growth, mut paid) = (0.0, 0.0);
+        self.cash_paid_early()[0]
+    }
+
+    /// That, and the same with each dividend weighted by the share of the variance that comes after it.
+    pub(crate) fn cash_paid_early(&self) -> [f64; 2] {
+        let (mut growth, mut variance, mut paid, mut late) = (0.0, 0.0, 0.0, 0.0);
         for period in self.periods() {
             growth += (period.rate - period.dividend_yield) * period.duration();
+            variance += period.variance * period.duration();
             if let Some(date) = period.ex_date {
                 growth += if date.kept < 1.0 { date.kept.ln() } else { 0.0 };
-                paid += date.cash * (-growth).exp();
+                let worth = date.cash * (-growth).exp();
+                (paid, late) = (paid + worth, late + worth * variance);
             }
         }
-        paid
+        [paid, paid - late / variance.max(f64::MIN_POSITIVE)]
     }
 
     /// The price agreed today for a share at expiry.

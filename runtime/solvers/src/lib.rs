@@ -152,18 +152,26 @@ pub fn strip(
         .collect()
 }
 
-/// A bound on the European with cash dividends, which spares most Americans a second lattice: were they all
-/// paid at expiry, the spot would be more uncertain and the option dearer.
+/// A price that the European with cash dividends stays under, which spares most Americans a second lattice. Were
+/// they all paid at expiry it would be dearer. Bos and Vandermark (2002) split each between today and expiry, which
+/// misses by a small share of that gap.
 fn most_if_held(claim: &Claim<'_>) -> f64 {
     let (option, kept) =
         (&claim.option, claim.ex_dates.iter().map(|date| date.kept).product::<f64>());
     let growth = kept * ((option.rate - option.dividend_yield) * option.expiry).exp();
-    Black::new(&Vanilla {
-        spot: option.spot * kept,
-        strike: option.strike + claim.cash_paid() * growth,
-        ..*option
-    })
-    .price()
+    let [paid, early] = claim.cash_paid_early();
+    let price = |early: f64| {
+        Black::new(&Vanilla {
+            spot: (option.spot - early) * kept,
+            strike: option.strike + (paid - early) * growth,
+            ..*option
+        })
+        .price()
+    };
+    let dearest = price(0.0);
+    let split = if paid < 0.3 * option.spot { price(early) } else { dearest };
+    split
+        + (dearest - split) * (0.2 + 0.3 * option.deviation()).min(1.0)
         + 1e-5 * option.spot.max(option.strike)
 }
 

@@ -22,7 +22,7 @@ const CELLS: f64 = 5.3;
 const WIDEST: [f64; 2] = [0.165, 0.11];
 /// How many deviations the nodes reach, and within how many a small error would show.
 const REACH: f64 = 4.0;
-const NEAR: f64 = 3.0;
+const NEAR: f64 = 2.5;
 
 /// The size of a lattice, in units of the claim's spot.
 pub struct Plan {
@@ -97,7 +97,7 @@ impl Plan {
             anchor: anchor - spacing * (anchor / spacing).round(),
             span,
             deviations,
-            near: NEAR + further,
+            near: NEAR + 1.5 * further,
         })
     }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use bsnn_core::number::{Arithmetic, Lanes, Real};
-use bsnn_core::option::{Black, Vanilla};
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
@@ -105,27 +104,24 @@ pub fn black<S: Simd>(
     values: &mut [Block],
 ) {
     const LEAST: f64 = 1e-140;
-    let [sign, strike, expiry, zero, vol] = [
-        splat(simd, exchange.share.signum()),
-        splat(simd, exchange.cash.abs().max(LEAST)),
-        splat(simd, 1.0),
-        splat(simd, 0.0),
-        splat(simd, variance.sqrt().max(LEAST)),
-    ];
+    /// This many deviations from the strike, time value is under 1e-15 of it.
+    const FAR: f64 = 7.5;
+    let (sign, strike, deviation) =
+        (exchange.share.signum(), exchange.cash.abs().max(LEAST), variance.sqrt().max(LEAST));
+    let (far, per_strike) =
+        ((deviation * (FAR + 0.5 * deviation)).exp(), exchange.share.abs() / strike);
     for (value, z) in values.iter_mut().zip(z) {
-        let spot = (exchange.alive(load(simd, z)) * exchange.share.abs()).max(splat(simd, LEAST));
-        *value = stored(
-            Black::new(&Vanilla {
-                sign,
-                spot,
-                strike,
-                expiry,
-                rate: zero,
-                dividend_yield: zero,
-                vol,
-            })
-            .price(),
-        );
+        let alive = exchange.alive(load(simd, z));
+        let ratio = (alive * per_strike).max(splat(simd, LEAST));
+        let price = if ratio.vector[0] > far || ratio.vector[LANES - 1] * far < 1.0 {
+            exchange.pays(alive)
+        } else {
+            let d1 = ratio
+                .ln()
+                .times_plus(splat(simd, sign / deviation), splat(simd, 0.5 * sign * deviation));
+            (ratio * d1.normal_cdf() - (d1 - sign * deviation).normal_cdf()) * (sign * strike)
+        };
+        *value = stored(price.max(splat(simd, 0.0)));
     }
 }
 
@@ -191,30 +187,46 @@ fn mean<S: Simd>(simd: S, weights: &[Block; 5], [low, here, high]: [Vector<S>; 3
     below + above
 }
 
-/// One step with no exercise, between two blocks that are left as they are.
+/// One step with no exercise in some blocks, between two that are left as they are.
 #[inline(always)]
 pub fn diffuse<S: Simd>(
     simd: S,
+    blocks: Range<usize>,
     weights: &[[Block; 5]],
-    mut low: Vector<S>,
     values: &mut [Block],
-    edge: Vector<S>,
 ) {
-    let Some(last) = values.len().checked_sub(1) else { return };
-    let (weights, mut here) = (&weights[..=last], load(simd, &values[0]));
-    for index in 0..last {
-        let high = load(simd, &values[index + 1]);
-        values[index] = stored(mean(simd, &weights[index], [low, here, high]));
+    let (weights, values) =
+        (&weights[blocks.clone()], &mut values[blocks.start - 1..blocks.end + 1]);
+    let (mut low, mut here) = (load(simd, &values[0]), load(simd, &values[1]));
+    for index in 0..weights.len() {
+        let high = load(simd, &values[index + 2]);
+        values[index + 1] = stored(mean(simd, &weights[index], [low, here, high]));
         (low, here) = (here, high);
     }
-    values[last] = stored(mean(simd, &weights[last], [low, here, edge]));
+}
+
+/// The largest share of the way from one exchange to another at which no node is worth less than it pays.
+#[inline(always)]
+pub fn clearance<S: Simd>(
+    simd: S,
+    [now, most]: [&Exchange; 2],
+    z: &[Block],
+    values: &[Block],
+) -> f64 {
+    let (gain, mut least) = (most.less(now), splat(simd, f64::MAX));
+    for (value, z) in values.iter().zip(z) {
+        let alive = now.alive(load(simd, z));
+        least = least
+            .min((load(simd, value) - now.pays(alive)) / gain.pays(alive).max(splat(simd, 1e-200)));
+    }
+    least.vector.to_array().into_iter().fold(f64::MAX, f64::min)
 }
 
 /// The blocks of a window, by what the next few steps must do with them. The rest are surely exercised.
 pub struct Zones {
-    pub held_below: Range<usize>,
+    pub moving: Range<usize>,
+    /// Those of them in which a node may be exercised.
     pub choosing: Range<usize>,
-    pub held_above: Range<usize>,
 }
 
 impl Zones {
@@ -241,11 +253,10 @@ impl Zones {
                 choosing = choosing.start.min(index)..index + 1;
             }
         }
-        let (mut held_below, mut held_above) =
-            (window.start..choosing.start, choosing.end..window.end);
+        let mut moving = window.clone();
         // A block stays exercised if so is half of the next, since a boundary moves less than that.
         let is_put = now.share < 0.0;
-        if if is_put { held_below.is_empty() } else { held_above.is_empty() } {
+        if if is_put { choosing.start == window.start } else { choosing.end == window.end } {
             let mut skipped = 0;
             for rank in 0..choosing.len() {
                 let index = if is_put { choosing.start + rank } else { choosing.end - 1 - rank };
@@ -263,13 +274,13 @@ impl Zones {
             }
             if is_put {
                 choosing.start += skipped;
-                held_below = choosing.start..choosing.start;
+                moving.start = choosing.start;
             } else {
                 choosing.end -= skipped;
-                held_above = choosing.end..choosing.end;
+                moving.end = choosing.end;
             }
         }
-        Self { held_below, choosing, held_above }
+        Self { moving, choosing }
     }
 }
 
@@ -284,46 +295,22 @@ pub struct Choice<'a> {
 }
 
 impl Choice<'_> {
-    /// Takes the step in some blocks, with its mean if it must `DIFFUSE`. Their neighbours may be out of date.
+    /// Makes the choice in some blocks, which hold the values of waiting, as do their two neighbours.
     #[inline(always)]
-    pub fn step<S: Simd, const DIFFUSE: bool>(
-        &self,
-        simd: S,
-        blocks: Range<usize>,
-        weights: &[[Block; 5]],
-        values: &mut [Block],
-    ) {
+    pub fn make<S: Simd>(&self, simd: S, blocks: Range<usize>, values: &mut [Block]) {
         let (count, around) = (blocks.len(), blocks.start - 1..blocks.end + 1);
         let (values, z, inverse) =
             (&mut values[around.clone()], &self.z[around.clone()], &self.inverse[around]);
-        let (first, last) =
-            (self.now.alive(load(simd, &z[0])), self.now.alive(load(simd, &z[count + 1])));
-        let (mut low, mut here) =
-            (load(simd, &values[0]).max(self.later.pays(first)), load(simd, &values[1]));
-        let edge = load(simd, &values[count + 1]).max(self.later.pays(last));
-        // Holding less exercising, in the block below and in the one that waits for its upper neighbour's.
-        let (mut below, mut margin, mut alive) = (low, low - self.now.pays(first), first);
-        for index in 1..=count {
-            let high = if index == count { edge } else { load(simd, &values[index + 1]) };
-            let held = if DIFFUSE {
-                mean(simd, &weights[blocks.start + index - 1], [low, here, high])
-            } else {
-                here
-            };
-            let next = self.now.alive(load(simd, &z[index]));
-            let above = held - self.now.pays(next);
-            if index > 1 {
-                values[index - 1] =
-                    stored(self.best(simd, alive, &inverse[index - 1], [below, margin, above]));
-            }
-            (low, here, below, margin, alive) = (here, high, margin, above, next);
+        // Holding less exercising.
+        let mut alive = self.now.alive(load(simd, &z[1]));
+        let mut below = load(simd, &values[0]) - self.now.pays(self.now.alive(load(simd, &z[0])));
+        let mut margin = load(simd, &values[1]) - self.now.pays(alive);
+        for index in 1..count + 1 {
+            let next = self.now.alive(load(simd, &z[index + 1]));
+            let above = load(simd, &values[index + 1]) - self.now.pays(next);
+            values[index] = stored(self.best(simd, alive, &inverse[index], [below, margin, above]));
+            (below, margin, alive) = (margin, above, next);
         }
-        values[count] = stored(self.best(
-            simd,
-            alive,
-            &inverse[count],
-            [below, margin, edge - self.now.pays(last)],
-        ));
     }
 
     /// The better of holding and exercising, with what exercise inside a cell and a step would add.
@@ -368,7 +355,8 @@ pub fn raise<S: Simd>(simd: S, exchange: &Exchange, z: &[Block], values: &mut [B
     }
 }
 
-/// The hard choice at one instant. It leaves holding less exercising in `margins`.
+/// The hard choice at one instant. It leaves holding less exercising in `margins`, and passes `crossing` each node
+/// after which the choice changes.
 #[inline(always)]
 pub fn exercise<S: Simd>(
     simd: S,
@@ -376,12 +364,20 @@ pub fn exercise<S: Simd>(
     z: &[Block],
     values: &mut [Block],
     margins: &mut [Block],
-) -> bool {
-    let mut any = false;
-    for ((value, margin), z) in values.iter_mut().zip(margins).zip(z) {
+    mut crossing: impl FnMut(usize),
+) {
+    let mut before = 0;
+    for (index, ((value, margin), z)) in values.iter_mut().zip(margins).zip(z).enumerate() {
         let (held, payoff) = (load(simd, value), exchange.pays(exchange.alive(load(simd, z))));
-        any |= held.below(payoff).any_true();
         (*value, *margin) = (stored(held.max(payoff)), stored(held - payoff));
+        let exercised = held.below(payoff).to_bitmask();
+        let changes =
+            exercised ^ (exercised << 1 | if index == 0 { exercised & 1 } else { before });
+        if changes & 0xff != 0 {
+            (0..LANES)
+                .filter(|lane| changes >> lane & 1 == 1)
+                .for_each(|lane| crossing(index * LANES + lane - 1));
+        }
+        before = exercised >> (LANES - 1);
     }
-    any
 }

@@ -1,6 +1,7 @@
 //! The times at which the value gets a kink: expiry, and each ex-date.
 
 use bsnn_core::number::dispatch;
+use smallvec::SmallVec;
 
 use super::{FINEST, Roll, STEP};
 use crate::lattice::kinks;
@@ -51,7 +52,7 @@ impl Roll<'_> {
             dispatch!(self.instructions, simd => {
                 step::black(simd, &later, step * scenario.bump.variance, &self.z, &mut scenario.values);
                 if let Some(choice) = &choice {
-                    choice.step::<_, false>(simd, self.nodes.window.clone(), &[], &mut scenario.values);
+                    choice.make(simd, self.nodes.window.clone(), &mut scenario.values);
                 }
             });
         }
@@ -98,18 +99,15 @@ impl Roll<'_> {
                 };
                 self.margins.reset(blocks.end);
                 let (values, margins) = (&mut scenario.values, &mut self.margins);
-                if dispatch!(self.instructions, simd => step::exercise(simd, &before, &self.z[blocks.clone()], &mut values[blocks.clone()], &mut margins[blocks.clone()]))
-                {
-                    for node in inner
-                        .clone()
-                        .filter(|&node| (margins.at(node) < 0.0) != (margins.at(node + 1) < 0.0))
-                    {
-                        kinks::correct_crossing(
-                            values,
-                            node,
-                            [node - 1, node, node + 1, node + 2].map(|node| margins.at(node)),
-                        );
-                    }
+                let mut crossings = SmallVec::<[usize; 8]>::new();
+                let note = |node| crossings.push(blocks.start * LANES + node);
+                dispatch!(self.instructions, simd => step::exercise(simd, &before, &self.z[blocks.clone()], &mut values[blocks.clone()], &mut margins[blocks.clone()], note));
+                for node in crossings.into_iter().filter(|node| inner.contains(node)) {
+                    kinks::correct_crossing(
+                        values,
+                        node,
+                        [node - 1, node, node + 1, node + 2].map(|node| margins.at(node)),
+                    );
                 }
             }
             let paid = scenario.paid(timeline, index + 1);

@@ -11,7 +11,7 @@ use super::step::{self, Exchange, Stencil};
 use super::timeline::{Accrued, Leg, Stretch, Timeline};
 use super::{Bump, Plan};
 
-/// A step's variance, at most, in cells.
+/// A step's variance in cells, at which its error is least. None that may end in exercise is longer.
 const STEP: f64 = 0.5;
 /// The most times that the cells are halved for an exercise boundary, and for an ex-date close to today.
 const FINEST: [i32; 2] = [6, 16];
@@ -194,7 +194,7 @@ impl<'a> Roll<'a> {
     fn halving_at(&self, level: i32) -> f64 {
         self.timeline.total().variance
             * 0.3
-            * 0.2f64.powi(level.min(2))
+            * 0.16f64.powi(level.min(2))
             * 0.25f64.powi((level - 2).max(0))
     }
 }

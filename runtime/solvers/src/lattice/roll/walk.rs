@@ -9,17 +9,35 @@ use crate::lattice::nodes::LANES;
 use crate::lattice::step::{self, Choice, Exchange, Vector, Zones};
 use crate::lattice::timeline::{Accrued, Leg, Stretch};
 
+/// With more than this many cells of variance to today, steps without exercise grow longer than [`STEP`].
+const FINE: f64 = 12.0;
+/// Variance past this smooths the value no further, since a cell in ln Z is then large for its own sake.
+const MOST_SMOOTHING: f64 = 0.1;
+
 impl Roll<'_> {
     /// Steps back through a stretch, from a time in it to its start.
     pub(super) fn walk(&mut self, index: usize, mut from: Accrued) {
         let stretch = &self.timeline.stretches[index];
         let mut live = self.is_live(stretch);
+        if live
+            && index + 1 < self.timeline.stretches.len()
+            && let Some(to) = self.held_until(index, &from)
+        {
+            self.drift(index, [&from, &to]);
+            if to.variance == stretch.start.variance {
+                return;
+            }
+            from = to;
+        }
         loop {
             while live && self.refining && self.variance <= self.halving_at(self.level) {
                 self.look_ahead(index, &from);
                 live &= self.exercisable;
             }
-            let pause = if live && self.refining { self.halving_at(self.level) } else { 0.0 };
+            if !live {
+                return self.drift(index, [&from, &stretch.start]);
+            }
+            let pause = if self.refining { self.halving_at(self.level) } else { 0.0 };
             // Whole steps reach the pause, so that none is shorter than it need be.
             let (most, left) =
                 (STEP * self.nodes.spacing.powi(2), self.variance - stretch.start.variance);
@@ -35,12 +53,63 @@ impl Roll<'_> {
             } else {
                 self.accrued(stretch, self.variance - steps * left / all)
             };
-            dispatch!(self.instructions, simd => self.take_steps(simd, index, [&from, &to], steps as usize, live));
+            dispatch!(self.instructions, simd => self.take_steps(simd, index, [&from, &to], steps as usize, true));
             if is_last {
                 return;
             }
             from = to;
         }
+    }
+
+    /// Steps back through a time in which nobody exercises.
+    fn drift(&mut self, index: usize, times: [&Accrued; 2]) {
+        let cell = self.nodes.spacing.powi(2);
+        let resolution = self.variance.min(MOST_SMOOTHING) / (FINE * cell);
+        // A step's error in the sixth moment is 1 + 60·(step − ½)² times the least, and counts as 1/resolution².
+        let step = (STEP + ((resolution * resolution - 1.0).max(0.0) / 60.0).sqrt()).min(1.0);
+        let steps = ((self.variance - times[1].variance) / (step * cell) - 1e-9).ceil().max(1.0);
+        dispatch!(self.instructions, simd => self.take_steps(simd, index, times, steps as usize, false));
+    }
+
+    /// A time before `now` since which every node is surely held, as a put is when a dividend is near.
+    fn held_until(&self, index: usize, now: &Accrued) -> Option<Accrued> {
+        let (stretch, base, window) =
+            (&self.timeline.stretches[index], &self.scenarios[0], self.nodes.window.clone());
+        let (step, here) =
+            (STEP * self.nodes.spacing.powi(2), base.exchange(self.plan, stretch.paid, now));
+        let mut since = stretch.start;
+        // Under curves, what exercise pays is not linear in the variance, and the first answer is only a guess.
+        for _ in 0..2 {
+            let most =
+                base.exchange(self.plan, stretch.paid, &self.best_between(stretch, &since, now));
+            let share = dispatch!(self.instructions, simd => step::clearance(simd, [&here, &most], &self.z[window.clone()], &base.values[window.clone()]));
+            let (span, margin) = (now.variance - since.variance, 2.0 * step);
+            // The margin keeps clear of the soft maximum, and a few steps are not worth a call of their own.
+            let clear = share * span - margin;
+            if clear >= span {
+                return Some(since);
+            } else if clear.is_nan() || clear < 4.0 * step {
+                return None;
+            }
+            since = self.accrued(stretch, now.variance - (clear - step));
+        }
+        None
+    }
+
+    /// What has accrued at the best time to get the share, and at the best for the strike, which need not be the same.
+    fn best_between(&self, stretch: &Stretch, since: &Accrued, now: &Accrued) -> Accrued {
+        let sign = self.plan.payoff.sign;
+        let legs = self.timeline.legs[stretch.legs.clone()]
+            .iter()
+            .filter(|leg| leg.start.time <= now.time && leg.end.time >= since.time);
+        legs.map(|leg| if leg.end.time < now.time { &leg.end } else { now }).fold(
+            *since,
+            |best, at| Accrued {
+                interest: sign * (sign * best.interest).max(sign * at.interest),
+                yields: sign * (sign * best.yields).min(sign * at.yields),
+                ..best
+            },
+        )
     }
 
     /// Halves the cells if an exercise boundary may come near the spot between today and `now`.
@@ -59,15 +128,7 @@ impl Roll<'_> {
             self.timeline.legs[stretch.legs.clone()].iter().filter(|leg| leg.start.time <= now.time)
         };
         for stretch in &self.timeline.stretches[..=index] {
-            // The best time for the share and the best for the strike, which need not be the same.
-            let best = legs(stretch)
-                .map(|leg| if leg.end.time < now.time { &leg.end } else { now })
-                .fold(stretch.start, |best, at| Accrued {
-                    interest: sign * (sign * best.interest).max(sign * at.interest),
-                    yields: sign * (sign * best.yields).min(sign * at.yields),
-                    ..best
-                });
-            let [low, high] = pays(stretch.paid, &best);
+            let [low, high] = pays(stretch.paid, &self.best_between(stretch, &stretch.start, now));
             most = [most[0].max(low), most[1].max(high)];
         }
         // Where waiting always loses, what is exercised now was exercised before.
@@ -168,7 +229,7 @@ impl Roll<'_> {
                     paid: scenario.paid(timeline, index),
                 };
             let (base, line, none) = (&self.scenarios[0], &lines[0].1, window.end..window.end);
-            let Zones { held_below, choosing, held_above } = match live {
+            let Zones { moving, choosing } = match live {
                 true => Zones::new(
                     simd,
                     window.clone(),
@@ -181,68 +242,45 @@ impl Roll<'_> {
                         exchange(base, line, count),
                     ],
                 ),
-                false => {
-                    Zones { held_below: window.clone(), choosing: none.clone(), held_above: none }
-                }
+                false => Zones { moving: window.clone(), choosing: none },
             };
             if choosing.is_empty() {
                 for _ in 0..count {
                     for Scenario { weights, values, .. } in self.scenarios.iter_mut() {
-                        let (low, high) = (
-                            step::load(simd, &values[window.start - 1]),
-                            step::load(simd, &values[window.end]),
-                        );
-                        step::diffuse(
-                            simd,
-                            &weights[window.clone()],
-                            low,
-                            &mut values[window.clone()],
-                            high,
-                        );
+                        step::diffuse(simd, window.clone(), weights, values);
                     }
                 }
                 continue;
             }
+            // A neighbour that takes no steps is worth at least what exercise pays.
+            let edges = [
+                (choosing.start == moving.start, moving.start - 1),
+                (choosing.end == moving.end, moving.end),
+            ];
             for k in 0..count {
                 for (scenario, (variance, line)) in self.scenarios.iter_mut().zip(&lines) {
-                    let choice = Choice {
-                        now: exchange(scenario, line, k + 1),
-                        later: exchange(scenario, line, k),
-                        variance: *variance,
-                        z,
-                        inverse,
-                    };
+                    let [later, now] =
+                        [exchange(scenario, line, k), exchange(scenario, line, k + 1)];
+                    let choice = Choice { now, later, variance: *variance, z, inverse };
                     let (weights, values) = (&scenario.weights[..], &mut scenario.values[..]);
-                    let (first, last) = (
-                        step::load(simd, &values[choosing.start]),
-                        step::load(simd, &values[choosing.end - 1]),
-                    );
-                    choice.step::<S, true>(simd, choosing.clone(), weights, values);
-                    if !held_below.is_empty() {
-                        step::diffuse(
-                            simd,
-                            &weights[held_below.clone()],
-                            step::load(simd, &values[window.start - 1]),
-                            &mut values[held_below.clone()],
-                            first,
-                        );
+                    for (is_idle, edge) in edges {
+                        if is_idle {
+                            step::raise(
+                                simd,
+                                &choice.later,
+                                &z[edge..=edge],
+                                &mut values[edge..=edge],
+                            );
+                        }
                     }
-                    if !held_above.is_empty() {
-                        let edge = step::load(simd, &values[window.end]);
-                        step::diffuse(
-                            simd,
-                            &weights[held_above.clone()],
-                            last,
-                            &mut values[held_above.clone()],
-                            edge,
-                        );
-                    }
+                    step::diffuse(simd, moving.clone(), weights, values);
+                    choice.make(simd, choosing.clone(), values);
                 }
             }
             let skipped = if plan.payoff.sign < 0.0 {
-                window.start - 1..held_below.start
+                window.start - 1..moving.start
             } else {
-                held_above.end..window.end + 1
+                moving.end..window.end + 1
             };
             for (scenario, (_, line)) in self.scenarios.iter_mut().zip(&lines) {
                 step::raise(
