@@ -19,6 +19,7 @@ mod no_arbitrage;
 mod outputs;
 mod own;
 mod released;
+mod released_api;
 mod repricing;
 mod risk;
 mod seams;
