@@ -150,15 +150,22 @@ impl Flat<'_> {
         self.american & self.option.may_exercise_early()
     }
 
-    /// Whether it is deep in the money where exercise earns next to no interest. The boundary then moves
-    /// by far more than the rate does, and a network that has the price right has the rhos wrong.
+    /// Whether exercise earns next to no interest. The boundary then moves by far more than the rate does, and
+    /// deep in the money a network that has the price right has the rhos wrong. Under Heston the test leaves out
+    /// the strike, so that a smile has no seam.
     #[inline(always)]
     fn is_ill_conditioned(&self) -> bool {
         let Vanilla { sign, rate, dividend_yield, .. } = self.option;
         let earned = select_unpredictable(sign > 0.0, dividend_yield, rate);
-        (earned > 0.0) & (earned < 0.003) && self.american && self.heston.is_none() && {
+        (earned > 0.0) & (earned < 0.003) && self.american && {
             let put = self.option.as_put();
-            put.spot < put.strike * if put.dividend_yield.abs() < 0.004 { 0.8 } else { 0.25 }
+            match self.heston {
+                Some(_) => earned < 2e-4,
+                None => {
+                    put.spot
+                        < put.strike * if put.dividend_yield.abs() < 0.004 { 0.8 } else { 0.25 }
+                }
+            }
         }
     }
 

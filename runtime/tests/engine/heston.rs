@@ -158,7 +158,7 @@ fn greeks_and_sensitivities_are_the_derivatives_of_the_price() {
 #[test]
 fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european() {
     let methods = |expiry, spot| {
-        let case = american(Put, [spot, 100.0, expiry, 1e-7, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
+        let case = american(Put, [spot, 100.0, expiry, 1e-3, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
         // The European by the American's own kind of method, since a network's has an error of its own.
         let on_network = case.quote(&ENGINE).unwrap().method == Method::Network;
         assert!(
@@ -170,16 +170,20 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
     };
     for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
         assert_eq!(methods(1.0, spot), [Method::Network, Method::Network]);
-        assert_eq!(methods(1.45, spot), [Method::Network, Method::Solver]);
+        assert_eq!(methods(1.52, spot), [Method::Network, Method::Solver]);
         assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
     }
-    // Only the put earns the rate by exercise.
-    let methods = [Put, Call].map(|option_type| {
-        let case =
-            american(option_type, [100.0, 100.0, 1.0, 0.1, 0.01], [0.04, 1.0, 0.02, 0.9, -0.5]);
-        case.quote(&ENGINE).unwrap().method
-    });
-    assert_eq!(methods, [Method::Solver, Method::Network]);
+    // Only the put earns the rate by exercise: too much of it for so wild a variance, or too little for good rhos.
+    for rate in [0.1, 1e-4] {
+        let methods = [Put, Call].map(|option_type| {
+            let terms = [100.0, 100.0, 1.0, rate, 0.005];
+            american(option_type, terms, [0.04, 1.0, 0.02, 0.9, -0.5])
+                .quote(&ENGINE)
+                .unwrap()
+                .method
+        });
+        assert_eq!(methods, [Method::Solver, Method::Network], "{rate}");
+    }
 }
 
 #[test]

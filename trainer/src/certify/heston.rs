@@ -12,6 +12,8 @@ use crate::report;
 
 /// One solve on the grid gives an American at this many spots.
 const SPOTS: usize = 20;
+/// An American's errors peak in a narrow band, so it is also measured this many deviations from its boundary.
+const BESIDE_BOUNDARY: [f64; 4] = [0.015, 0.05, 0.11, 0.2];
 
 /// For surfaces under Heston.
 pub(crate) const JUDGE: Judge = Judge {
@@ -46,6 +48,35 @@ impl HestonAudit {
             own: None,
         }
     }
+
+    /// Options just on the held side of the network's exercise boundary, if that lies among these rising spots.
+    fn beside_boundary(&self, options: &[Priced]) -> Result<Vec<Priced>> {
+        let (first, terms) = (options[0], options[0].terms);
+        let at = |spot: f64| Priced { terms: Vanilla { spot, ..terms }, ..first };
+        let is_exercised = |spot: f64| -> Result<Option<bool>> {
+            let payoff = at(spot).terms.exercise_value();
+            Ok(self
+                .pricers
+                .learned(&at(spot))?
+                .map(|greeks| payoff > 0.0 && greeks.price <= payoff))
+        };
+        for [low, high] in options.array_windows() {
+            let mut ends = [low.terms.spot, high.terms.spot];
+            let (Some(below), Some(above)) = (is_exercised(ends[0])?, is_exercised(ends[1])?)
+            else {
+                continue;
+            };
+            if below != above {
+                for _ in 0..10 {
+                    let middle = 0.5 * (ends[0] + ends[1]);
+                    ends[usize::from(is_exercised(middle)? != Some(below))] = middle;
+                }
+                let away = -terms.sign * terms.deviation();
+                return Ok(BESIDE_BOUNDARY.map(|by| at(ends[0] * (by * away).exp())).to_vec());
+            }
+        }
+        Ok(Vec::new())
+    }
 }
 
 impl Audit<10> for HestonAudit {
@@ -55,7 +86,7 @@ impl Audit<10> for HestonAudit {
                 Effort { draws: 40_000, climbs: 8, climb_steps: 200, emphasis: 1, paths: None }
             }
             Exercise::American => {
-                Effort { draws: 1_200, climbs: 2, climb_steps: 30, emphasis: 6, paths: None }
+                Effort { draws: 3_000, climbs: 2, climb_steps: 30, emphasis: 8, paths: None }
             }
         }
     }
@@ -67,8 +98,15 @@ impl Audit<10> for HestonAudit {
         }
     }
 
-    fn measure(&self, point: [f64; 10]) -> Result<Vec<Figures>> {
-        let spots = if self.pricers.exercise == Exercise::American { SPOTS } else { 1 };
+    fn measure(&self, mut point: [f64; 10]) -> Result<Vec<Figures>> {
+        let american = self.pricers.exercise == Exercise::American;
+        let spots = if american { SPOTS } else { 1 };
+        // The rhos are worst where exercise earns next to nothing, so the lowest rates are drawn in their logarithm.
+        for share in
+            point[3..5].iter_mut().filter(|share| american && (0.01..0.05).contains(*share))
+        {
+            *share = 0.05 * 0.02f64.powf((0.05 - *share) / 0.04);
+        }
         let at_spot = |index: usize| {
             let mut point = point;
             // Most points go near the money, where errors are largest.
@@ -78,6 +116,10 @@ impl Audit<10> for HestonAudit {
             point[1] = 0.5 + 0.5 * offset * (near + (1.0 - near) * offset.powi(6));
             self.option_at(point)
         };
-        self.pricers.figures(&(0..spots).map(at_spot).collect::<Vec<_>>())
+        let mut options: Vec<_> = (0..spots).map(at_spot).collect();
+        if american {
+            options.extend(self.beside_boundary(&options)?);
+        }
+        self.pricers.figures(&options)
     }
 }

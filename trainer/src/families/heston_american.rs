@@ -139,21 +139,12 @@ fn draw_state(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64) 
 /// An option, and a variance in the box from which its paths may start.
 fn draw_market(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64) {
     let mut point = pushed_point(0.6, rng);
-    let [expiry, variance, _, long_variance, vol_of_vol, _, rate, _] = &mut point;
-    // Errors grow with the interest at stake, and with the vol of vol against the variance.
-    let hard = rng.random_bool(0.6);
+    let hard = rng.random_bool(0.7);
     if hard {
-        for share in [expiry, rate, vol_of_vol] {
-            *share = 1.0 - square(1.0 - *share);
-        }
-        for (share, chance) in [(long_variance, 0.7), (&mut *variance, 0.2)] {
-            if rng.random_bool(chance) {
-                *share = 0.6 * square(*share);
-            }
-        }
+        harden(&mut point, rng);
     }
     let ranges = domain.annual().expect("the family takes no other box");
-    let start = ranges.variance.root_at(*variance);
+    let start = ranges.variance.root_at(point[1]);
     let mut option = draw(domain, ranges, point, 1.4, rng);
 
     // These are the put's rates, whichever of the option's two they become.
@@ -176,7 +167,51 @@ fn draw_market(domain: &HestonBox, rng: &mut Random) -> (HestonOption<f64>, f64)
     }
     (option.terms.rate, option.terms.dividend_yield) =
         if option.terms.sign > 0.0 { (dividend_yield, rate) } else { (rate, dividend_yield) };
+    // A market that is too fragile is brought just inside the limit, where errors are largest.
+    let fragility = HestonOption { variance: option.variance.max(start), ..option }.fragility();
+    if let Some(excess @ 1.0..) = domain.fragility.map(|range| fragility / (1.1 * range.high)) {
+        let (cut, by_expiry) = (rng.random::<f64>().powf(0.3) / excess, rng.random::<f64>());
+        option.terms.expiry *= cut.powf(by_expiry);
+        option.vol_of_vol *= cut.powf(0.5 * (1.0 - by_expiry));
+    }
     (option, start)
+}
+
+/// Moves a point of the unit cube towards one of the corners where errors are largest.
+fn harden(point: &mut [f64; 8], rng: &mut Random) {
+    let [expiry, variance, reversion, long_variance, vol_of_vol, correlation, rate, paid] = point;
+    let raise = |share: &mut f64| *share = 1.0 - square(1.0 - *share);
+    let corner = rng.random::<f64>();
+    let mut lower = |share: &mut f64, chance: f64| {
+        if rng.random_bool(chance) {
+            *share = 0.6 * square(*share);
+        }
+    };
+    // In all of them, errors grow with the interest at stake.
+    raise(expiry);
+    raise(rate);
+    match corner {
+        // The vol of vol is high against the variance.
+        ..0.62 => {
+            raise(vol_of_vol);
+            lower(long_variance, 0.6);
+            lower(variance, 0.3);
+        }
+        // A calm, low variance moves nearly as one with the spot.
+        0.62..0.82 => {
+            (*vol_of_vol, *correlation) = (0.5 * *vol_of_vol, 0.1 * *correlation);
+            lower(long_variance, 0.2);
+            lower(variance, 0.8);
+        }
+        // Such a variance dies out, and a yield above the rate then carries the spot to the boundary.
+        _ => {
+            (*correlation, *long_variance) = (0.05 * *correlation, 0.2 * *long_variance);
+            (*expiry, *variance) = (0.6 + 0.4 * *expiry, 0.1 + 0.5 * *variance);
+            *vol_of_vol *= 0.15 + 0.6 * *reversion;
+            *paid = 0.6 + 0.4 * *paid;
+            *rate = *paid * (0.45 + 0.55 * rng.random::<f64>());
+        }
+    }
 }
 
 /// How many deviations above the boundary to take a residual.

@@ -15,6 +15,8 @@ use crate::random::Random;
 const DAMPING_FLOOR: f64 = 0.03;
 /// How far along a step the residuals' curvature is sampled.
 const PROBE: f64 = 0.1;
+/// How far into a run's settling one that refines trained weights begins.
+const REFINING: f64 = 0.6;
 const MAX_TRIES: usize = 12;
 
 /// How steps grow more cautious towards the end of a run, so that the weights settle.
@@ -115,8 +117,8 @@ impl<F: Precision> Optimiser for Levenberg<F> {
         if !loss.is_finite() {
             return loss;
         }
-        let progress =
-            if self.schedule.refines { 1.0 } else { step as f64 / self.schedule.steps as f64 };
+        let first = if self.schedule.refines { REFINING } else { 0.0 };
+        let progress = first + (1.0 - first) * step as f64 / self.schedule.steps as f64;
         let settled = ((progress - 1.0) / self.settling.share + 1.0).max(0.0);
         let mut damping = memory
             .pop()

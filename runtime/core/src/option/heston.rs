@@ -159,8 +159,26 @@ impl<T: Real> HestonOption<T> {
     pub fn sharpness(&self) -> T {
         let (Vanilla { expiry, rate, .. }, supply) =
             (self.terms.as_put(), self.mean_reversion * self.long_variance);
-        let leading = (-self.terms.sign * self.correlation).max(rate.constant(0.0));
         rate * expiry * self.vol_of_vol
-            / ((supply * expiry * 0.5 + self.variance) * (-leading * leading + 1.0).sqrt())
+            / ((supply * expiry * 0.5 + self.variance) * self.unled().sqrt())
+    }
+
+    /// ξ²τ·√(r/(vκθ(1 + κτ/2))), with r as for [`Self::sharpness`], and where paths are led to the kink divided by
+    /// 1 − ρ². Of such products, it is the simplest that was found to pick out the markets where an American network errs most.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn fragility(&self) -> T {
+        let Vanilla { expiry, rate, .. } = self.terms.as_put();
+        let cushion = self.variance
+            * self.mean_reversion
+            * self.long_variance
+            * (self.mean_reversion * expiry * 0.5 + 1.0);
+        self.vol_of_vol * self.vol_of_vol * expiry * (rate / cushion).sqrt() / self.unled()
+    }
+
+    /// 1 − ρ² if the variance falls as the spot nears exercise, and otherwise 1.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn unled(&self) -> T {
+        let leading = (-self.terms.sign * self.correlation).max(self.correlation.constant(0.0));
+        -leading * leading + 1.0
     }
 }

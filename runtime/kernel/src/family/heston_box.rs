@@ -31,6 +31,8 @@ pub struct HestonBox {
     pub straying: Option<Range>,
     /// For Americans, the [sharpness](HestonOption::sharpness), likewise.
     pub sharpness: Option<Range>,
+    /// For Americans, the [fragility](HestonOption::fragility), likewise.
+    pub fragility: Option<Range>,
 }
 
 /// The two ways to state which markets a box has.
@@ -98,6 +100,8 @@ struct Keys {
     straying: Option<Range>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sharpness: Option<Range>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fragility: Option<Range>,
 }
 
 impl TryFrom<Keys> for HestonBox {
@@ -163,6 +167,7 @@ impl TryFrom<Keys> for HestonBox {
             wildness: limit(keys.wildness, "wildness")?.unwrap_or(ANY),
             straying: limit(keys.straying, "straying")?,
             sharpness: limit(keys.sharpness, "sharpness")?,
+            fragility: limit(keys.fragility, "fragility")?,
         })
     }
 }
@@ -176,6 +181,7 @@ impl From<HestonBox> for Keys {
             wildness: Some(domain.wildness),
             straying: domain.straying,
             sharpness: domain.sharpness,
+            fragility: domain.fragility,
             ..Self::default()
         };
         match domain.markets {
@@ -210,6 +216,9 @@ impl HestonBox {
         let mut tame = self.wildness.contains(option.wildness());
         if let Some(range) = self.sharpness {
             tame = tame & range.contains(option.sharpness());
+        }
+        if let Some(range) = self.fragility {
+            tame = tame & range.contains(option.fragility());
         }
         if let Some(range) = self.straying {
             tame = tame & range.forgiving().contains(option.straying(total_vol));

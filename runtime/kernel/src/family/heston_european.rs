@@ -24,8 +24,10 @@ pub(super) static FAMILY: Descriptor<HestonBox> = Descriptor {
         shape: (6, 22),
         builds_on: None,
     },
-    with_box: |domain| match domain.sharpness {
-        Some(_) => Err("box.sharpness is only for the heston_american family".into()),
+    with_box: |domain| match domain.sharpness.or(domain.fragility) {
+        Some(_) => {
+            Err("box.sharpness and box.fragility are only for the heston_american family".into())
+        }
         None => Ok(domain.under(HestonEuropean)),
     },
 };
