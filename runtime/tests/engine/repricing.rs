@@ -110,6 +110,11 @@ proptest! {
     }
 
     #[test]
+    fn a_few_cells_from_the_lattices_boundary(case in listed(), distance in 0.0..0.02f64) {
+        check(&near_boundary(&case, &ENGINE, distance), &ENGINE, 0.05, ON_THE_LATTICE)?;
+    }
+
+    #[test]
     fn on_the_heston_networks_and_the_integral(case in in_heston_box()) {
         check(&case.european(), &ENGINE.with_solver_use(SolverUse::Always), 0.01, [1e-6; 5])?;
         check(&case.european(), &ENGINE, 0.01, [1e-3; 5])?;

@@ -143,10 +143,12 @@ impl Nodes {
         ]
     }
 
-    /// Drops the blocks beyond a reach.
+    /// Drops the blocks beyond a reach. Two stay on each side, since next to an exercise boundary gamma is
+    /// read more than a block from the spot.
     #[inline(always)]
     pub fn trim(&mut self, reach: [f64; 2]) {
         let [below, above] = Self::blocks(self.spacing, reach);
+        let (below, above) = (below.max(2), above.max(2));
         self.window = self.window.start.max(self.centre.saturating_sub(below))
             ..self.window.end.min(self.centre + above);
     }
