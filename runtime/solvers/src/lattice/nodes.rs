@@ -143,12 +143,12 @@ impl Nodes {
         ]
     }
 
-    /// Drops the blocks beyond a reach. Two stay on each side, since next to an exercise boundary gamma is
-    /// read more than a block from the spot.
+    /// Drops the blocks beyond a reach. A dozen cells stay past the `span` in which values are wanted, since
+    /// next to an exercise boundary gamma is read some way off.
     #[inline(always)]
-    pub fn trim(&mut self, reach: [f64; 2]) {
-        let [below, above] = Self::blocks(self.spacing, reach);
-        let (below, above) = (below.max(2), above.max(2));
+    pub fn trim(&mut self, reach: [f64; 2], span: [f64; 2]) {
+        let least = |side: usize| reach[side].max(span[side] + 12.0 * self.spacing);
+        let [below, above] = Self::blocks(self.spacing, [least(0), least(1)]);
         self.window = self.window.start.max(self.centre.saturating_sub(below))
             ..self.window.end.min(self.centre + above);
     }

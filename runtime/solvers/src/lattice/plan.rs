@@ -32,7 +32,7 @@ pub struct Plan {
     /// The ln Z of one node. The nodes stay with the strike as the spot moves, so prices are smooth in both.
     pub anchor: f64,
     /// How far below and above the claim's spot today's values are wanted, in ln Z.
-    span: [f64; 2],
+    pub span: [f64; 2],
     /// How many deviations the nodes reach beyond that.
     deviations: [f64; 2],
     near: f64,

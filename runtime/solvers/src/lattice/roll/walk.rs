@@ -173,7 +173,7 @@ impl Roll<'_> {
         let (plan, timeline) = (self.plan, self.timeline);
         let (stretch, step) =
             (&timeline.stretches[index], (self.variance - to.variance) / steps as f64);
-        self.nodes.trim(self.reach());
+        self.nodes.trim(self.reach(), plan.span);
         let weighed = self.nodes.window.clone();
         let cells = step / (self.nodes.spacing * self.nodes.spacing);
         // For each scenario: its step in cells, then the share and the strike at the last step and the next eight.
@@ -219,7 +219,7 @@ impl Roll<'_> {
                 }
             }
             if done > 0 {
-                self.nodes.trim(plan.reach(self.variance - done as f64 * step));
+                self.nodes.trim(plan.reach(self.variance - done as f64 * step), plan.span);
             }
             let (window, z, inverse) = (self.nodes.window.clone(), &self.z[..], &self.inverse[..]);
             let exchange =
