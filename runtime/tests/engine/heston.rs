@@ -173,6 +173,14 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
         assert_eq!(methods(1.52, spot), [Method::Network, Method::Solver]);
         assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
     }
+    // At next to no rate the premium is tiny, so that any error in it would show.
+    for expiry in [1.0, 1.45, 2.0] {
+        for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
+            let case =
+                american(Put, [spot, 100.0, expiry, 1e-7, 0.05], [0.09, 0.5, 0.09, 1.0, -0.7]);
+            assert!(case.price() >= solved(&case.european()), "{case:?}");
+        }
+    }
     // Only the put earns the rate by exercise: too much of it for so wild a variance, or too little for good rhos.
     for rate in [0.1, 1e-4] {
         let methods = [Put, Call].map(|option_type| {
