@@ -190,7 +190,10 @@ fn first_guess<T: Real>(nodes: T, put: &ScaledPut<f64>, log_start: f64) -> T {
     let depth = (exponent.abs().recip().ln_1p() + log_start).clamp(1e-300, 1e3);
     let deviation = nodes * nodes * s;
     let is_deep = (deviation * 3.0).below(nodes.constant(-log_start));
-    let speed = T::select(is_deep, nodes.constant(0.7), nodes.constant(2.0));
+    // From the strike, it is as many deviations down as make the chance of getting back about the gain from exercise.
+    let gain = square(square(nodes)) * (5.0 * (put.rate + (-put.dividend_yield).max(0.0)));
+    let shallow = ((deviation / (gain + 1e-100) + 1.0).ln() * 2.0 + 0.5).sqrt();
+    let speed = T::select(is_deep, nodes.constant(0.7), shallow);
     ((-deviation * (deviation * 0.5 + speed) * depth.recip()).exp() - 1.0) * depth
 }
 
