@@ -108,6 +108,7 @@ pub fn exact(claim: &Claim<'_>) -> Option<Values> {
 
 /// Solves a claim that has no closed form. An output that the method does not give is NaN.
 pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Error> {
+    let mut in_doubt = true;
     let values = match claim.heston {
         Some(heston) => heston::solve(effort, claim, heston, task)?,
         None if claim.is_flat()
@@ -116,9 +117,14 @@ pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Er
         {
             values
         }
-        None => lattice::value(effort, claim, 0.0, task)?,
+        None => {
+            let (mut values, spots) = (Values::UNKNOWN, [claim.option.spot]);
+            in_doubt =
+                lattice::ladder(effort, claim, 0.0, &spots, task, &mut |found| values = found)?;
+            values
+        }
     };
-    bounded(effort, claim, task, values)
+    bounded(effort, claim, task, values, in_doubt)
 }
 
 /// An American under Black-Scholes that cannot be exercised before a time.
@@ -142,13 +148,13 @@ pub fn strip(
     match claim.heston {
         Some(heston) => solved = heston::strip(effort, claim, heston, spots, task)?,
         None => {
-            lattice::ladder(effort, claim, 0.0, spots, task, &mut |values| solved.push(values))?
+            lattice::ladder(effort, claim, 0.0, spots, task, &mut |values| solved.push(values))?;
         }
     }
     spots
         .iter()
         .zip(solved)
-        .map(|(&spot, values)| bounded(effort, &claim.at(spot), task, values))
+        .map(|(&spot, values)| bounded(effort, &claim.at(spot), task, values, true))
         .collect()
 }
 
@@ -175,15 +181,18 @@ fn most_if_held(claim: &Claim<'_>) -> f64 {
         + 1e-5 * option.spot.max(option.strike)
 }
 
-/// Takes back a result that numerical error has carried past a no-arbitrage bound.
+/// Takes back a result that numerical error has carried past a no-arbitrage bound. Only one that is `in_doubt` may
+/// be below the European with cash dividends.
 fn bounded(
     effort: Effort,
     claim: &Claim<'_>,
     task: Task,
     mut values: Values,
+    in_doubt: bool,
 ) -> Result<Values, Error> {
     let (held, plain) = (Claim { american: false, ..*claim }, !claim.pays_cash());
-    if claim.may_exercise_early()
+    if (plain || in_doubt)
+        && claim.may_exercise_early()
         && (plain || claim.heston.is_some() || values[Output::Price] < most_if_held(claim))
     {
         let european = |task| exact(&held).map_or_else(|| solve(effort, &held, task), Ok);
@@ -193,7 +202,10 @@ fn bounded(
     }
     values = claim.or_exercised(values);
     let floor = if plain { certain_price(&held, 0.0) } else { 0.0 };
-    values[Output::Price] = values[Output::Price].min(claim.ceiling()).max(floor);
+    // An American's ceiling is at least what exercise hands over, so most need not find it.
+    let price = values[Output::Price];
+    let is_low = claim.american && price < claim.option.as_put().strike;
+    values[Output::Price] = if is_low { price } else { price.min(claim.ceiling()) }.max(floor);
     // A call is convex in the spot, whatever its dividends.
     if claim.option.sign > 0.0 && values[Output::Gamma] < 0.0 {
         values[Output::Gamma] = 0.0;

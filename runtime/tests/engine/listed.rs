@@ -37,6 +37,15 @@ proptest! {
     }
 
     #[test]
+    fn as_the_premium_fades_out_of_the_money_an_american_stays_above_its_european(case in listed()) {
+        let step = case.option_type.sign() * (0.3 * case.vol * case.expiry.sqrt()).min(0.2);
+        for rung in 0..12 {
+            let case = case.with(|case| case.strike *= (f64::from(rung) * step).exp());
+            prop_assert!(case.price() >= case.european().price() - 1e-14 * case.size(), "{case:?}");
+        }
+    }
+
+    #[test]
     fn an_implied_vol_gives_back_the_price(case in listed()) {
         let ((contract, market), greeks) = (case.row(), case.greeks());
         if greeks.vega > 1e-3 * case.size() {
@@ -103,6 +112,35 @@ fn the_higher_greeks_are_the_slopes_of_the_standard_ones_on_every_route() {
                 );
             }
         }
+    }
+}
+
+#[test]
+fn a_put_that_is_best_exercised_as_its_borrow_falls_has_converged() {
+    let fine = ENGINE.with_refinement(4).unwrap();
+    for day in 30..45 {
+        let put = Case {
+            yield_curve: points(&[(f64::from(day) / 365.0, 0.5), (1.0, 0.25)]),
+            ..Case::american(Put, [13.0, 100.0, 0.8, 0.05, 0.0, 0.35])
+        };
+        let miss = put.price() - put.quote(&fine).unwrap().greeks.price;
+        assert!(miss.abs() < 1e-5 * put.size(), "{miss} on day {day}");
+    }
+}
+
+#[test]
+fn a_ladder_that_ends_beside_the_boundary_has_the_right_gamma_there() {
+    let put = Case::american(Put, [100.0, 100.0, 1.0, 0.06, 0.0, 0.2]).paying(&[(0.9, 0.3)]);
+    let fine = ENGINE.with_refinement(4).unwrap();
+    for above in [0.001, 0.002, 0.004, 0.008] {
+        // Gamma is read from the held side, which is past this ladder's highest spot.
+        let held = Case { spot: boundary(&put) * (1.0 + above), ..put.clone() };
+        let (contract, market) = held.row();
+        let ladder =
+            ENGINE.ladder(&contract, &market, &[0.9 * held.spot, held.spot], Output::STANDARD);
+        let (shared, alone) =
+            (ladder[1].unwrap().values[Output::Gamma], held.quote(&fine).unwrap().greeks.gamma);
+        assert!((shared / alone - 1.0).abs() < 0.05, "{shared} against {alone} at {above}");
     }
 }
 

@@ -4,8 +4,6 @@
 //! integral, except at a kink, where Euler and Maclaurin's formula gives what it lacks. That is added to
 //! the four nearest nodes.
 
-use super::nodes::Row;
-
 /// The cubic through values at −1, 0, 1 and 2, as its coefficients.
 fn cubic([a, b, c, d]: [f64; 4]) -> [f64; 4] {
     [
@@ -28,7 +26,7 @@ fn derivatives([c0, c1, c2, c3]: [f64; 4], x: f64) -> [f64; 4] {
 
 /// Makes up for a kink at a share `x` of the way from `node` to the next, where the first three
 /// derivatives per cell jump by these amounts.
-pub fn correct(values: &mut Row, node: usize, x: f64, [p1, p2, p3]: [f64; 3]) {
+pub fn correct(values: &mut [f64], node: usize, x: f64, [p1, p2, p3]: [f64; 3]) {
     // Bernoulli's polynomials at the distance to the next node.
     let spread = x * (1.0 - x);
     let (b2, b3, b4) = (1.0 / 6.0 - spread, spread * (x - 0.5), spread * spread - 1.0 / 30.0);
@@ -40,13 +38,13 @@ pub fn correct(values: &mut Row, node: usize, x: f64, [p1, p2, p3]: [f64; 3]) {
     ];
     for k in 0..4 {
         let share = derivatives(cubic(std::array::from_fn(|j| f64::from(j == k))), x);
-        values.add(node + k - 1, terms[0] * share[0] + terms[1] * share[1] + terms[2] * share[2]);
+        values[node + k - 1] += terms[0] * share[0] + terms[1] * share[1] + terms[2] * share[2];
     }
 }
 
 /// The same for the kink that exercise leaves after `node`, given holding less exercising at the four
 /// nodes around it.
-pub fn correct_crossing(values: &mut Row, node: usize, margins: [f64; 4]) {
+pub fn correct_crossing(values: &mut [f64], node: usize, margins: [f64; 4]) {
     let (margin, mut x) = (cubic(margins), margins[1] / (margins[1] - margins[2]));
     let [miss, slope, ..] = derivatives(margin, x);
     if miss.abs() < 0.5 * slope.abs() {

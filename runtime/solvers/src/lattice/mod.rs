@@ -9,14 +9,19 @@
 //! the full width of the vector unit and takes any shape of exercise region. A soft maximum makes up for
 //! exercise between nodes and steps, so the error falls with the cube of the cell and is smooth in every input.
 
+mod exchange;
 mod frontier;
 mod kinks;
 mod nodes;
 mod plan;
+mod premium;
 mod roll;
 mod step;
 mod timeline;
+mod vectors;
+mod zones;
 
+use bsnn_core::number::Real;
 use bsnn_core::option::Vanilla;
 use bsnn_core::{Error, Output, Task, Values};
 
@@ -43,6 +48,14 @@ struct Bump {
     dividends: f64,
 }
 
+impl Bump {
+    /// What today's values of a share and of cash at a time become. The shifts are small.
+    #[inline(always)]
+    fn discounted<T: Real>(&self, [share, cash]: [T; 2], time: T) -> [T; 2] {
+        [share - share * time * self.dividend_yield, cash - cash * time * self.rate]
+    }
+}
+
 impl Default for Bump {
     fn default() -> Self {
         Self { rate: 0.0, dividend_yield: 0.0, variance: 1.0, dividends: 0.0 }
@@ -56,7 +69,8 @@ pub fn value(effort: Effort, claim: &Claim<'_>, opens: f64, task: Task) -> Resul
     Ok(values)
 }
 
-/// The same at each of `spots`, from one lattice around the claim's own.
+/// The same at each of `spots`, from one lattice around the claim's own. It returns whether the price at the claim's
+/// own spot may have come out below the European's.
 pub fn ladder(
     effort: Effort,
     claim: &Claim<'_>,
@@ -64,7 +78,7 @@ pub fn ladder(
     spots: &[f64],
     task: Task,
     emit: &mut dyn FnMut(Values),
-) -> Result<(), Error> {
+) -> Result<bool, Error> {
     // One that is never exercised early gets the European's lattice, and so its price to the bit.
     let claim = &Claim { american: claim.may_exercise_early(), ..*claim };
     let (option, mut timeline) = (&claim.option, Timeline::default());
@@ -157,5 +171,5 @@ pub fn ladder(
         }
         emit(values);
     }
-    Ok(())
+    Ok(roll.premium.is_in_doubt())
 }

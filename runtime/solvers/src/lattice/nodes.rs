@@ -1,77 +1,92 @@
-//! Values on nodes that are even in ln Z, in whole vectors, and how they pass to finer or coarser nodes.
+//! Values on nodes that are even in ln Z, and how they pass to finer or coarser nodes.
 
 use std::ops::{Deref, DerefMut, Range};
 
+use bytemuck::{Pod, Zeroable};
 use smallvec::SmallVec;
 
-pub const LANES: usize = 8;
 /// The weights of the nodes ½, 1½ and 2½ cells to each side in the quintic's value between two nodes.
 const MIDPOINT: [f64; 3] = [150.0 / 256.0, -25.0 / 256.0, 3.0 / 256.0];
+/// This many cells stay past the spots at which values are wanted, since next to an exercise boundary gamma is
+/// read some way off.
+const MARGIN: f64 = 12.0;
 
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct Block(pub [f64; LANES]);
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+struct CacheLine([f64; 8]);
 
-/// A number for each node. Any listed option's fit on the stack.
+/// Numbers that are aligned for any vector. So many `LINES` of them fit on the stack, as any listed option's do.
 #[derive(Default)]
-pub struct Row(SmallVec<[Block; 64]>);
+pub struct Row<const LINES: usize = 64>(SmallVec<[CacheLine; LINES]>);
+
+impl<const LINES: usize> Row<LINES> {
+    /// Makes room for at least this many.
+    #[inline(always)]
+    pub fn hold(&mut self, count: usize) {
+        if self.0.len() * 8 < count {
+            self.grow(count.div_ceil(8));
+        }
+    }
+
+    #[inline(never)]
+    fn grow(&mut self, lines: usize) {
+        self.0.resize(lines, CacheLine::zeroed());
+    }
+}
 
 impl Row {
-    pub fn reset(&mut self, blocks: usize) {
-        self.0.resize(blocks, Block::default());
-    }
-
-    #[inline(always)]
-    pub fn at(&self, node: usize) -> f64 {
-        self[node / LANES].0[node % LANES]
-    }
-
-    #[inline(always)]
-    pub fn add(&mut self, node: usize, amount: f64) {
-        self[node / LANES].0[node % LANES] += amount;
-    }
-
     /// Moves the values from the nodes of `old` to those of `new`, which are twice as dense or half.
     pub fn resample(&mut self, old: &Nodes, new: &Nodes) {
-        // The old values, with the outermost repeated as far as any stencil reaches.
-        const SPARE: usize = 5 * LANES;
-        let (valid, mut from) = (old.with_edges(), SmallVec::<[f64; 640]>::new());
-        from.extend_from_slice(&[self[valid.start].0[0]; SPARE]);
-        self[valid.clone()].iter().for_each(|block| from.extend_from_slice(&block.0));
-        from.extend_from_slice(&[self[valid.end - 1].0[LANES - 1]; SPARE]);
+        let (valid, count, finer) =
+            (old.with_edges(), new.with_edges().end, new.spacing < old.spacing);
+        // The old nodes under the new ones and their stencils.
+        let (before, needed) = if finer {
+            (new.centre / 2 + 2, count / 2 + 5)
+        } else {
+            (2 * new.centre + 5, 2 * count + 9)
+        };
         let shift = ((new.origin - old.origin) / old.spacing).round() as isize;
-        let centre = (SPARE + (old.centre - valid.start) * LANES).saturating_add_signed(shift);
-        self.reset(new.with_edges().end);
-        for (index, Block(block)) in self.iter_mut().enumerate() {
-            let offset = (index as isize - new.centre as isize) * LANES as isize;
-            if new.spacing < old.spacing {
-                let first = centre.saturating_add_signed(offset / 2 - 2).min(from.len() - 9);
-                let from = &from[first..first + 9];
-                for k in 0..LANES / 2 {
-                    block[2 * k] = from[k + 2];
-                    block[2 * k + 1] =
-                        (0..3).map(|j| MIDPOINT[j] * (from[k + 2 - j] + from[k + 3 + j])).sum();
-                }
-            } else {
-                // The transpose of that interpolation, which keeps the sum against any smooth density.
-                let first = centre.saturating_add_signed(offset * 2 - 5).min(from.len() - 25);
-                let from = &from[first..first + 25];
-                for k in 0..LANES {
-                    let around: f64 = (0..3)
-                        .map(|j| MIDPOINT[j] * (from[2 * k + 4 - 2 * j] + from[2 * k + 6 + 2 * j]))
-                        .sum();
-                    block[k] = 0.5 * (from[2 * k + 5] + around);
-                }
+        let first = old.centre as isize + shift - before as isize;
+        let mut from: Row<80> = Row::default();
+        from.hold(needed);
+        let (from, place) = (&mut from[..needed], |node: usize| {
+            (node as isize - first).clamp(0, needed as isize) as usize
+        });
+        let known = place(valid.start)..place(valid.end);
+        from[known.clone()]
+            .copy_from_slice(&self[known.start.saturating_add_signed(first)..][..known.len()]);
+        // Past the old nodes, the values go on as lines in Z.
+        let growth = if known.len() < needed { old.spacing.exp() } else { 1.0 };
+        for node in known.end..needed {
+            from[node] = from[node - 1] + (from[node - 1] - from[node - 2]) * growth;
+        }
+        for node in (0..known.start).rev() {
+            from[node] = from[node + 1] + (from[node + 1] - from[node + 2]) / growth;
+        }
+        self.hold(count);
+        if finer {
+            for (pair, [a, b, c, d, e, f]) in
+                self[..count].as_chunks_mut().0.iter_mut().zip(from.array_windows())
+            {
+                *pair = [*c, MIDPOINT[0] * (c + d) + MIDPOINT[1] * (b + e) + MIDPOINT[2] * (a + f)];
+            }
+        } else {
+            // The transpose of that interpolation, which keeps the sum against any smooth density.
+            for (value, from) in self[..count].iter_mut().zip(from.array_windows::<11>().step_by(2))
+            {
+                let around: f64 =
+                    (0..3).map(|j| MIDPOINT[j] * (from[4 - 2 * j] + from[6 + 2 * j])).sum();
+                *value = 0.5 * (from[5] + around);
             }
         }
     }
 
     /// The value at a place between nodes, and its first three derivatives per cell, from the seven nearest.
     pub fn read(&self, place: f64) -> [f64; 4] {
-        let node = ((place + 0.5) as usize).clamp(3, self.len() * LANES - 4);
-        let (x, value) = (place - node as f64, self.at(node));
+        let node = ((place + 0.5) as usize).clamp(3, self.len() - 4);
+        let (x, value) = (place - node as f64, self[node]);
         let [[o1, e1], [o2, e2], [o3, e3]] = [1, 2, 3].map(|k| {
-            let (below, above) = (self.at(node - k) - value, self.at(node + k) - value);
+            let (below, above) = (self[node - k] - value, self[node + k] - value);
             [above - below, above + below]
         });
         let d1 = (45.0 * o1 - 9.0 * o2 + o3) * (1.0 / 60.0);
@@ -99,73 +114,76 @@ impl Row {
     }
 }
 
-impl Deref for Row {
-    type Target = [Block];
+impl<const LINES: usize> Deref for Row<LINES> {
+    type Target = [f64];
     #[inline(always)]
-    fn deref(&self) -> &[Block] {
-        &self.0
+    fn deref(&self) -> &[f64] {
+        bytemuck::cast_slice(&self.0)
     }
 }
 
-impl DerefMut for Row {
+impl<const LINES: usize> DerefMut for Row<LINES> {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [Block] {
-        &mut self.0
+    fn deref_mut(&mut self) -> &mut [f64] {
+        bytemuck::cast_slice_mut(&mut self.0)
     }
 }
 
 /// Where the nodes are.
 #[derive(Clone, Default)]
 pub struct Nodes {
-    /// The distance between them, in ln Z.
+    /// The distance between them in ln Z, and its reciprocal.
     pub spacing: f64,
-    /// The block that starts with the node next to Z = 1, and that node's ln Z.
+    pub density: f64,
+    /// The node next to Z = 1, and its ln Z.
     pub centre: usize,
     pub origin: f64,
-    /// The blocks that can still affect today's value. One more on each side keeps its last values, which
+    /// The nodes that can still affect today's value. A grain more on each side keep their last values, which
     /// stay right where the value is linear in Z, since Z is a martingale.
     pub window: Range<usize>,
+    /// A power of two that divides the centre and the window's ends, so that they fall between vectors.
+    grain: usize,
 }
 
 impl Nodes {
-    /// Nodes that reach this far below and above ln Z = 0.
-    pub fn new(spacing: f64, origin: f64, reach: [f64; 2]) -> Self {
-        let [below, above] = Self::blocks(spacing, reach);
-        Self { spacing, origin, centre: below + 1, window: 1..below + above + 1 }
+    /// Nodes that reach this far below and above ln Z = 0, where values are wanted over a `span`.
+    pub fn new(spacing: f64, origin: f64, grain: usize, reach: [f64; 2], span: [f64; 2]) -> Self {
+        let nodes = Self { spacing, density: spacing.recip(), origin, grain, ..Self::default() };
+        let [below, above] = nodes.counts(reach, span);
+        Self { centre: grain + below, window: grain..grain + below + above, ..nodes }
     }
 
     #[inline(always)]
-    fn blocks(spacing: f64, reach: [f64; 2]) -> [usize; 2] {
-        let cells = spacing.recip();
-        [
-            (reach[0] * cells + 2.0) as usize / LANES + 1,
-            (reach[1] * cells + 3.0) as usize / LANES + 1,
-        ]
+    fn counts(&self, reach: [f64; 2], span: [f64; 2]) -> [usize; 2] {
+        [0, 1].map(|side| {
+            let (cells, least) = (reach[side] * self.density, span[side] * self.density + MARGIN);
+            ((if cells > least { cells } else { least } as u32 as usize + 2 + side)
+                | (self.grain - 1))
+                + 1
+        })
     }
 
-    /// Drops the blocks beyond a reach. A dozen cells stay past the `span` in which values are wanted, since
-    /// next to an exercise boundary gamma is read some way off.
+    /// Drops the nodes beyond a reach.
     #[inline(always)]
     pub fn trim(&mut self, reach: [f64; 2], span: [f64; 2]) {
-        let least = |side: usize| reach[side].max(span[side] + 12.0 * self.spacing);
-        let [below, above] = Self::blocks(self.spacing, [least(0), least(1)]);
+        let [below, above] = self.counts(reach, span);
         self.window = self.window.start.max(self.centre.saturating_sub(below))
             ..self.window.end.min(self.centre + above);
     }
 
     #[inline(always)]
     pub fn with_edges(&self) -> Range<usize> {
-        self.window.start - 1..self.window.end + 1
+        self.window.start - self.grain..self.window.end + self.grain
     }
 
     /// Where a value of ln Z falls among the nodes.
     pub fn place(&self, log: f64) -> f64 {
-        (self.centre * LANES) as f64 + (log - self.origin) / self.spacing
+        self.centre as f64 + (log - self.origin) / self.spacing
     }
 
     /// The window's nodes within a reach, and a few more.
     pub fn within(&self, [below, above]: [f64; 2]) -> Range<usize> {
-        ((self.place(-below) - 2.0) as usize).max(self.window.start * LANES)
-            ..((self.place(above) + 4.0) as usize).min(self.window.end * LANES)
+        ((self.place(-below) - 2.0) as usize).max(self.window.start)
+            ..((self.place(above) + 4.0) as usize).min(self.window.end)
     }
 }

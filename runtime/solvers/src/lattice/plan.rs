@@ -21,7 +21,7 @@ const CELLS: f64 = 5.3;
 /// The widest cell in ln Z, and the same for a put on a share that its dividends may bankrupt.
 const WIDEST: [f64; 2] = [0.165, 0.11];
 /// How many deviations the nodes reach, and within how many a small error would show.
-const REACH: f64 = 4.0;
+const REACH: f64 = 3.8;
 const NEAR: f64 = 2.5;
 
 /// The size of a lattice, in units of the claim's spot.
@@ -31,6 +31,8 @@ pub struct Plan {
     pub spacing: f64,
     /// The ln Z of one node. The nodes stay with the strike as the spot moves, so prices are smooth in both.
     pub anchor: f64,
+    /// Whether exercise has made the cells finer than the European's.
+    pub is_sharpened: bool,
     /// How far below and above the claim's spot today's values are wanted, in ln Z.
     pub span: [f64; 2],
     /// How many deviations the nodes reach beyond that.
@@ -64,12 +66,16 @@ impl Plan {
         // If the forward runs away from the boundary, only the first steps meet it, and those are refined anyway.
         let steepest = if sign * (total.interest - total.yields) > 0.0 { f64::MAX } else { 1.5 };
         let sharpness =
-            1.38 * (at_stake / 0.04 * (at_stake / deviation).clamp(1.0, steepest)).cbrt();
+            1.2 * (at_stake / 0.04 * (at_stake / deviation).clamp(1.0, steepest)).cbrt();
+        // After each ex-date a put's boundary sweeps in from far away, however little is at stake.
+        let sweeps = sign < 0.0 && paid > 0.0 && at_stake > 0.0;
+        let sharpness = if sweeps { sharpness.max(1.3) } else { sharpness };
         // Rounded, so that a small move of the spot leaves the cells as they are.
         let octaves = (strike * span[0].exp()).log2().round().max(0.0).exp2();
         // Cells are even in Z, and so coarse in the spot where little of Z is left.
-        let thinning = (1.0 + 0.7 * paid / strike * octaves).min(4.0);
-        let cells = CELLS * sharpness.max((1.8 * deviation).sqrt()).max(1.0) * thinning;
+        let thinning = (1.0 + 0.55 * paid / strike * octaves).min(4.0);
+        let width = (1.8 * deviation).sqrt().max(1.0);
+        let cells = CELLS * sharpness.max(width) * thinning;
         // A put on a share that its dividends may bankrupt has kinks there, which need cells that are small
         // beside its strike, and smaller the likelier that is.
         let share_paid = paid / strike * strike.log2().round().exp2();
@@ -95,6 +101,7 @@ impl Plan {
             payoff: Payoff { sign, strike },
             spacing,
             anchor: anchor - spacing * (anchor / spacing).round(),
+            is_sharpened: sharpness > width,
             span,
             deviations,
             near: NEAR + 1.5 * further,

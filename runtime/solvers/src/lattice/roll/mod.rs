@@ -1,14 +1,18 @@
 //! The walk from expiry back to today, for a market and a few bumps of it on the same nodes and steps.
 
 mod dates;
+mod steps;
 mod walk;
 
 use bsnn_core::number::{Instructions, Real, dispatch};
 use smallvec::SmallVec;
 
-use super::nodes::{Block, Nodes, Row};
-use super::step::{self, Exchange, Stencil};
+use super::exchange::Exchange;
+use super::nodes::{Nodes, Row};
+use super::premium::Premium;
+use super::step::{self, Stencil};
 use super::timeline::{Accrued, Leg, Stretch, Timeline};
+use super::vectors;
 use super::{Bump, Plan};
 
 /// A step's variance in cells, at which its error is least. None that may end in exercise is longer.
@@ -21,24 +25,17 @@ const FINEST: [i32; 2] = [6, 16];
 pub struct Scenario {
     pub bump: Bump,
     pub values: Row,
-    weights: SmallVec<[[Block; 5]; 24]>,
+    weights: Row<128>,
     /// What the bump adds to each stretch's `paid`.
     more_paid: SmallVec<[f64; 48]>,
 }
 
 impl Scenario {
-    /// Exercise when this much has accrued, in a stretch.
-    fn exchange(&self, plan: &Plan, paid: f64, at: &Accrued) -> Exchange {
-        let [share, cash] = self.present_values(plan, at);
-        Exchange { share, cash, paid }
-    }
-
+    /// What becomes of the unbumped market's exchange at a time.
     #[inline(always)]
-    fn present_values<T: Real>(&self, plan: &Plan, at: &Accrued<T>) -> [T; 2] {
-        [
-            (-at.yields - at.time * self.bump.dividend_yield).exp() * plan.payoff.sign,
-            (-at.interest - at.time * self.bump.rate).exp() * plan.payoff.on_exercise(0.0),
-        ]
+    fn bumped(&self, exchange: Exchange, time: f64, paid: f64) -> Exchange {
+        let [share, cash] = self.bump.discounted([exchange.share, exchange.cash], time);
+        Exchange { share, cash, paid }
     }
 
     #[inline(always)]
@@ -60,10 +57,9 @@ pub struct Roll<'a> {
     /// Whether exercise may still matter, and whether its boundary may still need finer cells.
     exercisable: bool,
     refining: bool,
+    pub premium: Premium,
     stencil: Stencil,
     z: Row,
-    inverse: Row,
-    margins: Row,
 }
 
 impl<'a> Roll<'a> {
@@ -75,7 +71,6 @@ impl<'a> Roll<'a> {
         scenarios: &'a mut [Scenario],
     ) -> Self {
         let (nodes, variance) = (Nodes::default(), timeline.total().variance);
-        let (z, inverse, margins) = (Row::default(), Row::default(), Row::default());
         Self {
             instructions,
             plan,
@@ -86,10 +81,9 @@ impl<'a> Roll<'a> {
             variance,
             exercisable: true,
             refining: true,
+            premium: Premium::new(plan),
             stencil: Stencil::default(),
-            z,
-            inverse,
-            margins,
+            z: Row::default(),
         }
     }
 
@@ -114,10 +108,10 @@ impl<'a> Roll<'a> {
 
     /// Whether today's value at a node is what exercise pays.
     pub fn is_exercised(&self, node: usize) -> bool {
-        let (payoff, z) = (self.plan.payoff, self.z.at(node));
+        let (payoff, z) = (self.plan.payoff, self.z[node]);
         self.timeline.stretches[0].open
             && payoff.on_exercise(z) > 0.0
-            && self.scenarios[0].values.at(node)
+            && self.scenarios[0].values[node]
                 <= payoff.on_exercise(z) + 1e-14 * payoff.strike.max(z)
     }
 
@@ -130,22 +124,27 @@ impl<'a> Roll<'a> {
         // The origin is a node both before and after.
         let coarser = spacing.max(self.nodes.spacing);
         let origin = plan.anchor - coarser * (plan.anchor / coarser).round();
-        let old = std::mem::replace(
-            &mut self.nodes,
-            Nodes::new(spacing, origin, plan.reach(self.variance)),
-        );
-        let blocks = self.nodes.with_edges().end;
+        let grain = dispatch!(self.instructions, simd => vectors::grain(simd));
+        let nodes = Nodes::new(spacing, origin, grain, self.reach(), plan.span);
+        let (count, old) = (nodes.with_edges().end, std::mem::replace(&mut self.nodes, nodes));
         for scenario in self.scenarios.iter_mut() {
             if old.window.is_empty() {
-                scenario.values.reset(blocks)
+                scenario.values.hold(count)
             } else {
                 scenario.values.resample(&old, &self.nodes)
             }
         }
         (self.level, self.stencil) = (level, step::stencil(self.nodes.spacing));
-        self.z.reset(blocks);
-        self.inverse.reset(blocks);
-        dispatch!(self.instructions, simd => step::place(simd, &self.nodes, &mut self.z, &mut self.inverse));
+        self.z.hold(count);
+        dispatch!(self.instructions, simd => vectors::place(simd, &self.nodes, &mut self.z[..count]));
+    }
+
+    /// Exercise in the unbumped market when this much has accrued, and these dividends are paid.
+    fn exchange(&self, paid: f64, at: &Accrued) -> Exchange {
+        let (payoff, accrued) = (self.plan.payoff, [-at.yields, -at.interest]);
+        let [share, cash] =
+            dispatch!(self.instructions, simd => vectors::exponentials(simd, accrued));
+        Exchange { share: share * payoff.sign, cash: cash * payoff.on_exercise(0.0), paid }
     }
 
     /// Whether exercising during a stretch can beat waiting, at a node that matters.
@@ -192,9 +191,11 @@ impl<'a> Roll<'a> {
 
     /// The variance at which a boundary near the spot needs the next level.
     fn halving_at(&self, level: i32) -> f64 {
-        self.timeline.total().variance
-            * 0.3
-            * 0.16f64.powi(level.min(2))
-            * 0.25f64.powi((level - 2).max(0))
+        let share = match level {
+            0 => 0.16,
+            1 => 0.027,
+            _ => 0.07 / f64::from(1 << (2 * level.min(12))),
+        };
+        share * self.timeline.total().variance
     }
 }
