@@ -2,8 +2,10 @@
 
 use fearless_simd::prelude::*;
 
-use super::dense::{Layer, Tile, TileRows};
-use crate::family::{Differentiable, Network};
+use super::BLOCK;
+use super::dense::{Layer, TileRows, forward};
+use super::tile::{Columns, Row};
+use crate::family::{Differentiable, MAX_WIDTH, Network};
 use bsnn_core::number::{Jet, Lanes, unrolled};
 
 /// The network, for a formula whose first `Q` lanes hold queries.
@@ -26,15 +28,30 @@ impl<const Q: usize> Bridge<'_, Q> {
         rows: TileRows,
     ) -> [[[f32; Q]; O]; P] {
         let mut outputs = [[[0.0; Q]; O]; P];
-        let mut tile = Tile::<R>::new();
+        if const { Q == BLOCK && S::f32s::LEN == BLOCK } {
+            let mut tiles = [const { Columns([[[0.0; BLOCK]; P]; MAX_WIDTH]) }; 2];
+            unrolled!(p in 0..P => {
+                for i in 0..I {
+                    tiles[0].0[i][p].copy_from_slice(&features[p][i]);
+                }
+            });
+            let done = forward(simd, self.layers, rows, &mut tiles);
+            unrolled!(p in 0..P => {
+                for o in 0..O {
+                    outputs[p][o].copy_from_slice(&done.0[o][p]);
+                }
+            });
+            return outputs;
+        }
+        let mut tiles = [[Row::ZERO; R]; 2];
         for first in (0..Q).step_by(R / P) {
             unrolled!(r in 0..R => {
                 // Inputs are read in pairs, and an odd one's partner must be finite.
                 for i in 0..I.next_multiple_of(2) {
-                    tile.features()[r].0[i] = if i < I { features[r % P][i][first + r / P] } else { 0.0 };
+                    tiles[0][r].0[i] = if i < I { features[r % P][i][first + r / P] } else { 0.0 };
                 }
             });
-            let done = tile.forward(simd, self.layers, rows);
+            let done = forward(simd, self.layers, rows, &mut tiles);
             unrolled!(r in 0..R => {
                 for o in 0..O {
                     outputs[r % P][o][first + r / P] = done[r].0[o];

@@ -1,22 +1,14 @@
-//! The dense layers, in f32, with the lanes across neurons.
+//! The dense layers, in f32.
 //!
 //! A pass carries a tile of `R` rows through every layer. The rows are different queries, or one
-//! query's value and derivatives. Each row is summed in the same order whatever `R` is, which is why
+//! query's value and derivatives. Each row is summed in the same order whatever the tile is, which is why
 //! a query has the same bits alone, in a batch, and with its Greeks.
 
 use fearless_simd::prelude::*;
 
+use super::tile::{Row, Tile};
 use crate::family::{MAX_WIDTH, activation};
 use bsnn_core::number::{Arithmetic, Lanes};
-
-/// One value for each neuron of a layer, padded with zeros.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
-pub struct Row(pub [f32; MAX_WIDTH]);
-
-impl Row {
-    pub const ZERO: Self = Self([0.0; MAX_WIDTH]);
-}
 
 /// A layer's weights, laid out for the kernel.
 #[derive(Clone, Debug)]
@@ -55,36 +47,25 @@ pub enum TileRows {
     Jet { curved: usize },
 }
 
-/// The two buffers between which a tile moves from layer to layer.
-pub struct Tile<const R: usize>([[Row; R]; 2]);
-
-impl<const R: usize> Tile<R> {
-    #[inline(always)]
-    pub fn new() -> Self {
-        Self([[Row::ZERO; R]; 2])
-    }
-
-    /// Where the features go.
-    #[inline(always)]
-    pub fn features(&mut self) -> &mut [Row; R] {
-        &mut self.0[0]
-    }
-
-    /// Runs the network on the features, and returns its outputs.
-    #[inline(always)]
-    pub fn forward<S: Simd>(&mut self, simd: S, layers: &[Layer], rows: TileRows) -> &[Row; R] {
-        pass(simd, layers, rows, &mut self.0);
-        &self.0[layers.len() % 2]
-    }
-}
-
-/// Kept out of line, so that all formulas share one copy for each tile height.
-#[inline(never)]
-fn pass<S: Simd, const R: usize>(
+/// Runs the network on the features in the first buffer, and returns its outputs.
+#[inline(always)]
+pub fn forward<'a, S: Simd, const R: usize, T: Tile<R>>(
     simd: S,
     layers: &[Layer],
     rows: TileRows,
-    buffers: &mut [[Row; R]; 2],
+    buffers: &'a mut [T; 2],
+) -> &'a T {
+    pass(simd, layers, rows, buffers);
+    &buffers[layers.len() % 2]
+}
+
+/// Kept out of line, so that all formulas share one copy for each kind of tile.
+#[inline(never)]
+fn pass<S: Simd, const R: usize, T: Tile<R>>(
+    simd: S,
+    layers: &[Layer],
+    rows: TileRows,
+    buffers: &mut [T; 2],
 ) {
     simd.vectorize(
         #[inline(always)]
@@ -93,12 +74,15 @@ fn pass<S: Simd, const R: usize>(
             for (index, layer) in layers.iter().enumerate() {
                 let step =
                     Step { simd, layer, rows, hidden: index + 1 < layers.len(), from: &*from };
-                let vectors = layer.outputs.div_ceil(S::f32s::LEN);
+                let vectors = layer.outputs.div_ceil(T::neurons::<S>());
                 let mut done = 0;
                 // The widest panel that leaves a register spare. One spilled sum halves the speed.
                 let roomy = S::f32s::LEN != 8;
                 while done < vectors {
                     done += match vectors - done {
+                        3.. if const { T::ACROSS_QUERIES && R == 1 } => step.panel::<4>(done, to),
+                        3.. if const { T::ACROSS_QUERIES && R == 4 } => step.panel::<3>(done, to),
+                        _ if const { T::ACROSS_QUERIES } => step.panel::<2>(done, to),
                         4.. if R == 1 => step.panel::<4>(done, to),
                         3 | 5.. if R == 1 || R <= 4 && roomy => step.panel::<3>(done, to),
                         2.. => step.panel::<2>(done, to),
@@ -114,19 +98,19 @@ fn pass<S: Simd, const R: usize>(
 type Vector<S> = Lanes<S, <S as Simd>::f32s>;
 
 /// One layer applied to one tile.
-struct Step<'a, S, const R: usize> {
+struct Step<'a, S, T, const R: usize> {
     simd: S,
     layer: &'a Layer,
     rows: TileRows,
     hidden: bool,
-    from: &'a [Row; R],
+    from: &'a T,
 }
 
-impl<S: Simd, const R: usize> Step<'_, S, R> {
+impl<S: Simd, T: Tile<R>, const R: usize> Step<'_, S, T, R> {
     /// Computes `V` vectors of neurons, starting at vector `first`, and returns `V`.
     #[inline(always)]
-    fn panel<const V: usize>(&self, first: usize, to: &mut [Row; R]) -> usize {
-        let width = S::f32s::LEN;
+    fn panel<const V: usize>(&self, first: usize, to: &mut T) -> usize {
+        let width = T::neurons::<S>();
         let start = first * width;
         assert!(start <= MAX_WIDTH && V * width <= MAX_WIDTH - start);
         let mut sums = self.weighted_sums::<V>(start);
@@ -136,7 +120,7 @@ impl<S: Simd, const R: usize> Step<'_, S, R> {
                 self.activate(&mut sums, v);
             }
             for r in 0..R {
-                sums[r][v].vector.store_slice(&mut to[r].0[column..column + width]);
+                to.set::<S>(r, column, sums[r][v].vector);
             }
         }
         V
@@ -184,7 +168,7 @@ impl<S: Simd, const R: usize> Step<'_, S, R> {
     ) {
         let weights = self.load::<V>(weights, start);
         for r in 0..R {
-            let x = self.splat(self.from[r].0[input]);
+            let x = weights[0].with(self.from.get(self.simd, r, input));
             for v in 0..V {
                 sums[r][v] = x.times_plus(weights[v], sums[r][v]);
             }
@@ -223,11 +207,9 @@ impl<S: Simd, const R: usize> Step<'_, S, R> {
 
     #[inline(always)]
     fn load<const V: usize>(&self, row: &Row, start: usize) -> [Vector<S>; V] {
-        let width = S::f32s::LEN;
         let mut vectors = [self.splat(0.0); V];
         for v in 0..V {
-            vectors[v].vector =
-                S::f32s::from_slice(self.simd, &row.0[start + v * width..][..width]);
+            vectors[v].vector = T::spread(self.simd, row, start + v * T::neurons::<S>());
         }
         vectors
     }

@@ -1,15 +1,17 @@
 //! The fused kernel: runs a formula and its network on SIMD lanes, with no lock and no allocation.
 //!
-//! The formula runs in f64 with the lanes across queries; the network in f32 with the lanes across
-//! neurons.
+//! The formula runs in f64 with the lanes across queries; the network in f32, with the lanes across
+//! neurons or, where a block fills a vector, queries.
 
 mod bridge;
 mod dense;
+mod tile;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x2, f64x8};
 
-pub use dense::{Layer, Tile, TileRows};
+pub use dense::{Layer, TileRows, forward};
+pub use tile::Row;
 
 use crate::family::Formula;
 use bridge::Bridge;

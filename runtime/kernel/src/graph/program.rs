@@ -9,7 +9,7 @@ use fearless_simd::{f64x2, f64x8};
 
 use super::{Binary, Compound, Graph, Node, Unary};
 use crate::family::MAX_WIDTH;
-use crate::fused::{BLOCK, Kernel, Rows, Tile, TileRows};
+use crate::fused::{BLOCK, Kernel, Row, Rows, TileRows, forward};
 
 /// The most values alive at once. A block keeps 64 bytes of stack for each.
 const MAX_SLOTS: usize = 1024;
@@ -235,12 +235,13 @@ impl Pass {
         kernel: &Kernel<'_>,
         slots: &mut [Lanes<S, V>],
     ) {
-        let (simd, width, mut tile) = (slots[0].simd, self.features.len() / P, Tile::<R>::new());
+        let (simd, width, mut tiles) =
+            (slots[0].simd, self.features.len() / P, [[Row::ZERO; R]; 2]);
         let rows =
             if P == 1 { TileRows::Values } else { TileRows::Jet { curved: self.curved.into() } };
         for first in (0..Q).step_by(R / P) {
             for r in 0..R {
-                let row = &mut tile.features()[r].0;
+                let row = &mut tiles[0][r].0;
                 // Inputs are read in pairs, and an odd one's partner must be finite.
                 row[width % MAX_WIDTH] = 0.0;
                 for (feature, &slot) in row.iter_mut().zip(&self.features[r % P * width..][..width])
@@ -248,8 +249,12 @@ impl Pass {
                     *feature = slots[usize::from(slot)].vector[first + r / P] as f32;
                 }
             }
-            let done =
-                tile.forward(simd, if self.frozen { kernel.frozen } else { kernel.layers }, rows);
+            let done = forward(
+                simd,
+                if self.frozen { kernel.frozen } else { kernel.layers },
+                rows,
+                &mut tiles,
+            );
             for &(row, neuron, slot) in &self.outputs {
                 let slot = &mut slots[usize::from(slot)];
                 if Q == 1 {
