@@ -33,20 +33,15 @@ impl Progress {
         let revision = problem.family().revision();
         let [frozen, start] = [&config.frozen, &config.start]
             .map(|model| model.as_ref().map(|model| model.checksum()));
+        let rng = &mut stream(*seed, Purpose::Weights, 0);
         Self {
             run: format!(
                 "{problem:?} {contract:?} revision {revision} seed {seed} {:?} {frozen:?} {start:?} {training:?}",
                 network.hidden
             ),
             weights: match &config.start {
-                Some(model) => model
-                    .weights()
-                    .layers
-                    .iter()
-                    .flat_map(|layer| layer.weights.iter().chain(&layer.bias))
-                    .map(|&weight| weight.into())
-                    .collect(),
-                None => config.layout().random(&mut stream(*seed, Purpose::Weights, 0)),
+                Some(model) => config.layout().widened(&model.weights().layers, rng),
+                None => config.layout().random(rng),
             },
             optimiser_memory: Vec::new(),
             losses: Vec::new(),

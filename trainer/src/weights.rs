@@ -73,6 +73,25 @@ impl Layout {
         flat
     }
 
+    /// Weights that compute what these layers do, which may be narrower. Each new neuron listens at random, and
+    /// the old ones do not yet listen to it.
+    pub fn widened(&self, layers: &[Dense], rng: &mut impl Rng) -> Vec<f64> {
+        let mut flat = self.random(rng);
+        for (span, Dense { weights, bias }) in self.spans.iter().zip(layers) {
+            let mut rows = weights.chunks(bias.len());
+            let copy = |to: &mut [f64], from: Option<&[f32]>| {
+                for (k, weight) in to[..bias.len()].iter_mut().enumerate() {
+                    *weight = from.map_or(0.0, |from| from[k].into());
+                }
+            };
+            flat[span.weights.clone()]
+                .chunks_mut(span.outputs)
+                .for_each(|row| copy(row, rows.next()));
+            copy(&mut flat[span.bias.clone()], Some(bias));
+        }
+        flat
+    }
+
     /// The layers as tensors.
     pub fn tensors(&self, flat: &[f64]) -> Vec<LayerTensors> {
         let matrix = |values: &[f64], columns| {
@@ -105,5 +124,42 @@ impl Layout {
             .iter()
             .map(|span| Dense { weights: round(&span.weights), bias: round(&span.bias) });
         Weights { layers: layers.collect(), frozen: self.frozen.clone() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bsnn::family::activation;
+
+    use super::*;
+    use crate::random::{Purpose, stream};
+
+    fn outputs(layers: &[Dense], features: &[f64]) -> Vec<f64> {
+        layers.iter().enumerate().fold(
+            features.to_vec(),
+            |inputs, (depth, Dense { weights, bias })| {
+                let sum = |neuron: usize| {
+                    let column = weights[neuron..].iter().step_by(bias.len());
+                    column.zip(&inputs).fold(f64::from(bias[neuron]), |sum, (weight, input)| {
+                        sum + f64::from(*weight) * input
+                    })
+                };
+                (0..bias.len())
+                    .map(sum)
+                    .map(|x| if depth + 1 < layers.len() { activation(x)[0] } else { x })
+                    .collect()
+            },
+        )
+    }
+
+    #[test]
+    fn a_widened_network_starts_with_the_same_outputs_and_live_neurons() {
+        let rng = &mut stream(1, Purpose::Weights, 0);
+        let [narrow, wide] = [[5, 4], [8, 7]].map(|hidden| Layout::new((3, 2), &hidden, &[]));
+        let old = narrow.rounded(&narrow.random(rng)).layers;
+        let new = wide.rounded(&wide.widened(&old, rng)).layers;
+        let features = [0.3, -1.1, 0.7];
+        assert_eq!(outputs(&new, &features), outputs(&old, &features));
+        assert!(outputs(&new[..2], &features).iter().all(|sum| *sum != 0.0));
     }
 }

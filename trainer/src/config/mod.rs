@@ -72,7 +72,7 @@ pub struct Network {
     pub hidden: Vec<usize>,
     /// The European model that an American one under Heston builds on.
     european: Option<PathBuf>,
-    /// A model of the same shape, from whose weights to start.
+    /// A model with the same layers or narrower ones, from whose weights to start.
     start: Option<PathBuf>,
 }
 
@@ -211,12 +211,16 @@ impl Config {
 
     fn with_start(mut self, path: &Path) -> Result<Self> {
         let (model, spans) = (Model::open(path)?, self.layout().spans);
-        let sizes =
-            model.weights().layers.iter().map(|layer| (layer.weights.len(), layer.bias.len()));
+        let layers = &model.weights().layers;
+        let shape = layers.first().zip(layers.last());
         ensure!(
             model.family() == self.problem.family()
-                && sizes.eq(spans.iter().map(|span| (span.weights.len(), span.outputs))),
-            "it is not a network of this family with these layers"
+                && shape
+                    .map(|(first, last)| (first.weights.len() / first.bias.len(), last.bias.len()))
+                    == Some(families::shape(&self.problem))
+                && layers.len() == spans.len()
+                && layers.iter().zip(&spans).all(|(layer, span)| layer.bias.len() <= span.outputs),
+            "it is not a network of this family with these layers, or narrower ones"
         );
         self.start = Some(model);
         Ok(self)
