@@ -43,10 +43,11 @@ def options(exercise: str, heston: bool = False, dividend: float = 0) -> Callabl
             **uniform(count, long_variance=(0.04, 0.3), vol_of_vol=(0.2, 0.8)),
             **uniform(count, correlation=(-0.7, 0)),
         }
-        # The price to invert gets a few cents, to stay above that of exercising now.
-        terms = {name: book[name] for name in list(book)[:8]}
-        price = np.zeros(count) if heston else (bsnn.price(**terms) + 0.05).round(2)
-        return book | {"price": price, "dividend": np.full(count, dividend)}
+        book |= {"price": np.zeros(count), "dividend": np.full(count, dividend)}
+        if not heston:
+            # The price to invert gets a few cents, to stay above that of exercising now.
+            book["price"] = (bsnn.price(**keywords("price", book)) + 0.05).round(2)
+        return book
 
     return draw
 
@@ -85,7 +86,9 @@ FEATURES = {
     "american": Feature("price", options("american"), None),
     "american_greeks": Feature("greeks", options("american"), "price"),
     "american_vol": Feature("implied_vol", options("american"), "implied-vol"),
-    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 100_000),
+    "dividends": Feature("price", options("american", dividend=1), None, 10_000),
+    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 10_000),
+    "dividends_vol": Feature("implied_vol", options("american", dividend=1), "implied-vol", 10_000),
     "heston": Feature("price", options("european", heston=True), None),
     "heston_greeks": Feature("greeks", options("european", heston=True), "price"),
     "heston_sensitivities": Feature("heston_sensitivities", options("european", heston=True), None),
