@@ -19,7 +19,7 @@ use super::heston::{
 use crate::certify;
 use crate::config::Config;
 use crate::graph::{Depth, Graph};
-use crate::optimiser::{Equation, Levenberg};
+use crate::optimiser::{Equation, Levenberg, Settling};
 use crate::random::{Purpose, Random, normal, pushed_point, stream};
 
 /// The weighted residual past which the loss grows only linearly.
@@ -32,7 +32,8 @@ pub(super) static FAMILY: Recipe = Recipe {
         Box::new(Levenberg::<f32>::new(
             equations(*config.problem.domain(), config.layout().depth()),
             config.schedule(1.0),
-            SETTLING,
+            // Its worst corners are rare, and settle only over more draws.
+            Settling { draws: 36.0, ..SETTLING },
         ))
     },
     judge: certify::heston::JUDGE,
@@ -192,18 +193,24 @@ fn harden(point: &mut [f64; 8], rng: &mut Random) {
     raise(rate);
     match corner {
         // The vol of vol is high against the variance.
-        ..0.62 => {
+        ..0.58 => {
             raise(vol_of_vol);
             lower(long_variance, 0.6);
             lower(variance, 0.3);
         }
         // A calm, low variance moves nearly as one with the spot.
-        0.62..0.82 => {
+        0.58..0.74 => {
             (*vol_of_vol, *correlation) = (0.5 * *vol_of_vol, 0.1 * *correlation);
             lower(long_variance, 0.2);
             lower(variance, 0.8);
         }
-        // Such a variance dies out, and a yield above the rate then carries the spot to the boundary.
+        // A low variance is sure to rise, which leaves a near kink at the boundary.
+        0.74..0.86 => {
+            raise(long_variance);
+            (*variance, *vol_of_vol) = (0.05 + 0.25 * *variance, square(*vol_of_vol));
+            lower(correlation, 0.4);
+        }
+        // A variance that is tied to the spot dies out, and a yield above the rate then carries the spot to the boundary.
         _ => {
             (*correlation, *long_variance) = (0.05 * *correlation, 0.2 * *long_variance);
             (*expiry, *variance) = (0.6 + 0.4 * *expiry, 0.1 + 0.5 * *variance);

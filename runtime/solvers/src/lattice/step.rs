@@ -12,6 +12,7 @@ use super::zones::Zones;
 
 /// A vector's weights on its four neighbours and on itself lie together, as this many vectors.
 pub const WEIGHTS: usize = 5;
+type Weights<const L: usize> = [[f64; L]; WEIGHTS];
 
 /// For the neighbours −2, −1, 1 and 2, what the second, third and fourth moments of ΔZ/Z add to its weight.
 pub type Stencil = [[f64; 3]; 4];
@@ -124,11 +125,13 @@ pub fn diffuse_and_choose<'a, S: Simd>(
                 let least = later.pays(later.alive(load(simd, &z[count + 1])));
                 store(load(simd, &values[count + 1]).max(least), &mut values[count + 1]);
             }
-            let mut sweep = Sweep::new(simd, values, weights, Some(later.pays(later.alive(load(simd, &z[0])))));
+            let least = later.pays(later.alive(load(simd, &z[0])));
+            let mut sweep = Sweep::new(simd, values, weights, Some(least));
             sweep.hold(0..first);
             for index in first..end.min(count) {
                 let (before, held) = (sweep.here, sweep.advance(index));
-                store(choice.best(load(simd, &z[index + 1]), before, held), &mut sweep.values[index + 1]);
+                let best = choice.best(load(simd, &z[index + 1]), before, held);
+                store(best, &mut sweep.values[index + 1]);
             }
             sweep.hold(end..count);
         })
@@ -142,10 +145,9 @@ fn in_turns<'a, const L: usize>(
     count: usize,
     nodes: &Range<usize>,
     tracks: impl Iterator<Item = Track<'a>>,
-    mut action: impl FnMut(usize, usize, &mut [[f64; L]], &[[[f64; L]; WEIGHTS]]),
+    mut action: impl FnMut(usize, usize, &mut [[f64; L]], &[Weights<L>]),
 ) {
-    let mut vectors: [(&mut [[f64; L]], &[[[f64; L]; WEIGHTS]]); MOST_SCENARIOS] =
-        Default::default();
+    let mut vectors: [(&mut [[f64; L]], &[Weights<L>]); MOST_SCENARIOS] = Default::default();
     let (mut scenarios, first, length) = (0, nodes.start / L, (nodes.end - nodes.start) / L);
     for ((values, weights), vectors) in tracks.zip(&mut vectors) {
         *vectors = (
@@ -167,7 +169,7 @@ struct Sweep<'a, S: Simd, const L: usize> {
     low: Vector<S>,
     here: Vector<S>,
     values: &'a mut [[f64; L]],
-    weights: &'a [[[f64; L]; WEIGHTS]],
+    weights: &'a [Weights<L>],
 }
 
 impl<'a, S: Simd, const L: usize> Sweep<'a, S, L> {
@@ -176,7 +178,7 @@ impl<'a, S: Simd, const L: usize> Sweep<'a, S, L> {
     fn new(
         simd: S,
         values: &'a mut [[f64; L]],
-        weights: &'a [[[f64; L]; WEIGHTS]],
+        weights: &'a [Weights<L>],
         least: Option<Vector<S>>,
     ) -> Self {
         let (mut low, here) = (load(simd, &values[0]), load(simd, &values[1]));
@@ -221,7 +223,7 @@ impl<'a, S: Simd, const L: usize> Sweep<'a, S, L> {
 
 #[inline(always)]
 fn mean<S: Simd, const L: usize>(
-    weights: &[[f64; L]; WEIGHTS],
+    weights: &Weights<L>,
     [low, here, high]: [Vector<S>; 3],
 ) -> Vector<S> {
     let (simd, [a, b, c, d]) = (here.simd, neighbours(low, here, high));
