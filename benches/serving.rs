@@ -106,6 +106,21 @@ fn surfaces(criterion: &mut Criterion) {
                 ..Default::default()
             }
         };
+        // At a box's outermost strikes a solver joins in, which the peers do not run.
+        let is_learned = |row: &&Vec<f64>| {
+            let (mut strict, mut price) = (null_mut(), 0.0);
+            // SAFETY: every pointer is to a live local, and the engine is freed once.
+            unsafe {
+                assert_eq!(
+                    bsnn_engine_with_solver(engine, BSNN_SOLVER_NEVER, &mut strict),
+                    BSNN_OK
+                );
+                let status = bsnn_price(strict, &option(row), &market(row), &mut price);
+                bsnn_engine_free(strict);
+                status == BSNN_OK
+            }
+        };
+        let rows: Vec<_> = rows.iter().filter(is_learned).cycle().take(ROWS).cloned().collect();
         let (options, markets): (Vec<_>, Vec<_>) =
             rows.iter().map(|row| (option(row), market(row))).unzip();
         let (mut prices, mut quotes) = (vec![0.0; ROWS], vec![bsnn_quote::default(); ROWS]);
