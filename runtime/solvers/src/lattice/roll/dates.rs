@@ -92,8 +92,7 @@ impl Roll<'_> {
         if let Some(before) = before {
             self.exercise_before(index, before);
         }
-        // A bump moves the dividends by far less than this.
-        if let Some(at) = ruin.filter(|_| next.paid > 0.5 * self.z[self.nodes.window.start]) {
+        if let Some(at) = ruin {
             self.correct_ruin(index + 1, &at);
         }
         while self.level > 0
@@ -145,13 +144,14 @@ impl Roll<'_> {
     /// Makes up for the kink where the dividend that begins a stretch leaves nothing of the share.
     fn correct_ruin(&mut self, index: usize, exercised: &Accrued) {
         let (timeline, cell, window) = (self.timeline, self.nodes.spacing, &self.nodes.window);
-        let (stretch, exchange) = (&timeline.stretches[index], self.exchange(0.0, exercised));
-        for scenario in self.scenarios.iter_mut() {
-            let paid = scenario.paid(timeline, index);
+        let stretch = &timeline.stretches[index];
+        for rank in 0..self.scenarios.len() {
+            let paid = self.scenarios[rank].paid(timeline, index);
             if !(self.z[window.start]..self.z[window.end - 1]).contains(&paid) {
                 continue;
             }
-            let exchange = scenario.bumped(exchange, exercised.time, paid);
+            let exchange =
+                self.scenarios[rank].bumped(self.exchange(paid, exercised), exercised.time, paid);
             // A share that is worth more than the interest until the next dividend waits for that, so
             // the value may level off again within a cell or two.
             let interest = (stretch.end.interest - stretch.start.interest).min(1.0);
@@ -165,7 +165,7 @@ impl Roll<'_> {
             {
                 let (place, jump) = (self.nodes.place(z.ln()), sign * exchange.share * z * cell);
                 kinks::correct(
-                    &mut scenario.values,
+                    &mut self.scenarios[rank].values,
                     place as usize,
                     place.fract(),
                     [jump, jump * cell, jump * cell * cell],

@@ -141,10 +141,16 @@ impl<'a> Roll<'a> {
 
     /// Exercise in the unbumped market when this much has accrued, and these dividends are paid.
     fn exchange(&self, paid: f64, at: &Accrued) -> Exchange {
-        let (payoff, accrued) = (self.plan.payoff, [-at.yields, -at.interest]);
-        let [share, cash] =
-            dispatch!(self.instructions, simd => vectors::exponentials(simd, accrued));
-        Exchange { share: share * payoff.sign, cash: cash * payoff.on_exercise(0.0), paid }
+        let accrued = [-at.yields, -at.interest];
+        let discounts = dispatch!(self.instructions, simd => vectors::exponentials(simd, accrued));
+        let [share, cash] = self.present_values(discounts);
+        Exchange { share, cash, paid }
+    }
+
+    /// Today's values of the share and the strike that exercise trades, given the discount on each.
+    #[inline(always)]
+    fn present_values<T: Real>(&self, [share, cash]: [T; 2]) -> [T; 2] {
+        [share * self.plan.payoff.sign, cash * self.plan.payoff.on_exercise(0.0)]
     }
 
     /// Whether exercising during a stretch can beat waiting, at a node that matters.

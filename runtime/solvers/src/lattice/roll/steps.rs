@@ -138,9 +138,7 @@ impl Roll<'_> {
             at.time = Vector::select(is_last, left.constant(to.time), at.time);
             at.interest = Vector::select(is_last, left.constant(to.interest), at.interest);
             at.yields = Vector::select(is_last, left.constant(to.yields), at.yields);
-            let (payoff, discounts) =
-                (self.plan.payoff, [(-at.yields).exp(), (-at.interest).exp()]);
-            let worth = [discounts[0] * payoff.sign, discounts[1] * payoff.on_exercise(0.0)];
+            let worth = self.present_values([(-at.yields).exp(), (-at.interest).exp()]);
             for (scenario, schedule) in self.scenarios.iter().zip(&mut *schedules) {
                 let [share, cash] = scenario.bump.discounted(worth, at.time);
                 store(share, &mut schedule.share[first + 1..]);
