@@ -86,6 +86,12 @@ fn the_textbook_case_trains_and_validates_and_its_report_stands_alone() {
     );
     assert_eq!(Model::open(workshop.file("onnx")).unwrap().checksum(), model.checksum());
     assert!(workshop.file("validation.html").exists() && !workshop.file("checkpoint").exists());
+
+    let unchanged = with(TEXTBOOK, "steps = 0");
+    assert!(workshop.refusal(&unchanged).contains("training.steps"));
+    let again =
+        workshop.train(&unchanged.replace("[network]", "[network]\nstart = \"model.onnx\""));
+    assert_eq!(again.weights(), model.weights());
 }
 
 #[test]
@@ -190,6 +196,10 @@ fn a_config_can_allow_short_sales_and_leverage() {
 
 #[test]
 fn a_bad_config_is_refused_by_name() {
+    let doubting = |keys: &str| {
+        include_str!("../../models/heston_european.toml")
+            .replace("[box]", &format!("[box]\ndoubts = [{{ {keys} }}]"))
+    };
     for (config, name) in [
         (TEXTBOOK.replace("steps", "stepz"), "stepz"),
         (TEXTBOOK.replace("dividend_yield", "dividend_yeild"), "dividend_yeild"),
@@ -214,6 +224,9 @@ fn a_bad_config_is_refused_by_name() {
             "no early exercise",
         ),
         (with(TEXTBOOK, "points = 0"), "training.points"),
+        (doubting("powers = { expiri = 1 }, above = 1, up_to = 0, fade = 1"), "expiri"),
+        (doubting("powers = { expiry = 1 }, above = 1, up_to = 0, fade = 0"), "fade"),
+        (doubting("powers = { expiry = 1 }, above = 1, up_to = 0, fade = 1"), "heston_american"),
     ] {
         let message = Workshop::new().refusal(&config);
         assert!(message.contains(name), "{name} is not in: {message}");

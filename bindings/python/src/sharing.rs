@@ -1,8 +1,9 @@
 //! Shares a call's rows among threads, and lets Ctrl-C stop it.
 //!
 //! Rows that a formula answers go first, in large chunks. Those that need a solver take from microseconds
-//! to a second each, and follow in chunks whose size tracks their cost. Threads start only once the work
-//! has proved long enough to pay for them. They end with the call, which unlike a pool survives a fork.
+//! to a second each, and follow in chunks that shrink towards the end, so that neighbours share their solves
+//! and threads finish together. Threads start only once the work has
+//! proved long enough to pay for them. They end with the call, which unlike a pool survives a fork.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +19,7 @@ use crate::operations::Call;
 
 /// The most rows in a chunk.
 pub const CHUNK: usize = 1024;
-/// About what a chunk should take, and what starting a thread costs several times over.
+/// What starting a thread costs, several times over.
 const WORTHWHILE: Duration = Duration::from_micros(150);
 /// How often Python is asked about signals, which needs the GIL.
 const POLL: Duration = Duration::from_millis(50);
@@ -87,42 +88,44 @@ impl Watch {
         watch.state.lock().ok().and_then(|mut state| state.1.take()).map_or(Ok(result), Err)
     }
 
-    /// Calls `work` on ranges that cover `0..count`, the first of `size`.
+    /// Calls `work` on ranges that cover `0..count`, of at least `least` rows but for the last.
     fn share(
         &self,
         count: usize,
-        size: usize,
+        least: usize,
         threads: Option<usize>,
         work: impl Fn(Range<usize>) + Sync,
     ) {
         let (cursor, began) = (AtomicUsize::new(0), Instant::now());
-        let work_while = |go_on: &dyn Fn() -> bool| {
-            let mut size = size;
-            while go_on() && !self.should_stop() {
-                let (first, start) = (cursor.fetch_add(size, Relaxed), Instant::now());
-                if first >= count {
-                    return;
-                }
+        let left = || count.saturating_sub(cursor.load(Relaxed));
+        let take = |size: usize| {
+            let size = size.clamp(least, CHUNK);
+            let first = cursor.fetch_add(size, Relaxed);
+            if first < count {
                 in_default_float_mode(|| work(first..count.min(first + size)));
-                match start.elapsed() {
-                    took if took < WORTHWHILE => size = CHUNK.min(2 * size),
-                    took if took > 10 * WORTHWHILE => size = size.div_ceil(2),
-                    _ => {}
-                }
             }
         };
-        work_while(&|| began.elapsed() < WORTHWHILE);
-        let left @ 1.. = count.saturating_sub(cursor.load(Relaxed)) else { return };
-        let threads =
-            threads.unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from));
+        while left() > 0 && began.elapsed() < WORTHWHILE {
+            take(count - left());
+        }
+        if left() == 0 {
+            return;
+        }
+        let threads = threads
+            .unwrap_or_else(|| thread::available_parallelism().map_or(1, usize::from))
+            .min(left().div_ceil(least));
+        let finish = || {
+            while left() > 0 && !self.should_stop() {
+                take(left() / (4 * threads - 3));
+            }
+        };
         thread::scope(|scope| {
             let (working, done) = mpsc::channel::<()>();
-            for working in std::iter::repeat_n(working, threads.min(left.div_ceil(size)) - 1) {
+            for working in std::iter::repeat_n(working, threads - 1) {
                 // If the system refuses a thread, the others do its share.
-                _ = thread::Builder::new()
-                    .spawn_scoped(scope, || (work_while(&|| true), drop(working)));
+                _ = thread::Builder::new().spawn_scoped(scope, || (finish(), drop(working)));
             }
-            work_while(&|| true);
+            finish();
             while done.recv_timeout(POLL) == Err(mpsc::RecvTimeoutError::Timeout) {
                 self.should_stop();
             }

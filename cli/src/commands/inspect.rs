@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use bsnn::family::heston::HestonBox;
 use bsnn::model::FORMAT_VERSION;
 use bsnn::{Family, Model};
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
@@ -76,6 +77,7 @@ fn summary(model: &Model) -> String {
         .into_iter()
         .map(|(name, range)| format!("  {name:<28} {} to {}\n", range.low, range.high))
         .collect::<String>();
+    let handovers = model.problem().any_domain().downcast_ref().map_or(String::new(), handovers);
     let equations = model.dynamics().map_or(String::new(), |own| {
         let terms: String =
             own.equations().map(|(key, text)| format!("  {key:<28} {text}\n")).collect();
@@ -86,7 +88,7 @@ fn summary(model: &Model) -> String {
         )
     });
     let text = format!(
-        "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\n{equations}box\n{ranges}certificate: {}",
+        "family    {family} (format {FORMAT_VERSION}, formula revision {})\nchecksum  {}\nnetwork   {}{widths}, {weights} weights, seed {}\n{equations}box\n{ranges}{handovers}certificate: {}",
         model.revision(),
         model.checksum(),
         model.weights().layers.first().map_or(0, |layer| layer.weights.len() / layer.bias.len()),
@@ -95,4 +97,12 @@ fn summary(model: &Model) -> String {
     );
     // A model file's own text must not drive the terminal.
     text.replace(|c: char| c.is_control() && c != '\n', " ")
+}
+
+/// The strikes inside a box that the solver prices.
+fn handovers(domain: &HestonBox) -> String {
+    let edge =
+        domain.handover.map(|width| ("handover", format!("the outermost {width} deviations")));
+    let doubts = domain.doubts.iter().map(|doubt| ("doubt", doubt.to_string()));
+    edge.into_iter().chain(doubts).map(|(key, text)| format!("  {key:<28} {text}\n")).collect()
 }

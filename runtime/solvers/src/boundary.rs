@@ -113,7 +113,7 @@ pub fn log_boundary_at_expiry(rate: f64, dividend_yield: f64) -> f64 {
 }
 
 /// ln(B/K) today for a put with one boundary, or `None` if it was not found.
-pub fn log_boundary(effort: Effort, put: &Vanilla<f64>) -> Option<f64> {
+pub fn log_boundary(effort: Effort<'_>, put: &Vanilla<f64>) -> Option<f64> {
     Boundary::solve(Effort { quick: false, ..effort }, &ScaledPut::of(put), None)
         .map(|boundary| boundary.log_at(1.0).min(0.0))
 }
@@ -132,7 +132,7 @@ pub struct Boundary {
 
 impl Boundary {
     /// Solves for a put with one boundary, starting from `near` if given. `None` if that fails.
-    pub fn solve(effort: Effort, put: &ScaledPut<f64>, near: Option<&Self>) -> Option<Self> {
+    pub fn solve(effort: Effort<'_>, put: &ScaledPut<f64>, near: Option<&Self>) -> Option<Self> {
         let ScaledPut { deviation, rate, dividend_yield } = *put;
         let horizon = (SETTLED / (rate + 0.5 * square(put.drift()))).min(1.0);
         // With a large negative yield both sides grow like e^−qτ and their difference is lost.

@@ -23,25 +23,27 @@ use bsnn_core::{Error, Output, Task, Values};
 pub use claim::Claim;
 pub use deterministic::price as certain_price;
 pub use diffusion::Diffusion;
-pub use heston::rough as rough_heston;
+pub use heston::{Recent, rough as rough_heston};
 pub use lattice::{MAX_DEVIATION as MAX_LATTICE_DEVIATION, boundary_today};
 pub use linear::solve as solve_linear;
 pub use schedule::{Curve, Curves, ExDate};
 
 /// What a solver may spend.
-#[derive(Clone, Copy, Debug)]
-pub struct Effort {
+#[derive(Clone, Copy)]
+pub struct Effort<'a> {
     /// The vector instructions to use.
     pub instructions: Instructions,
     /// How many times finer than usual the lattice and the grid are, at its cube in cost.
     pub refinement: usize,
     /// Whether a flat American only stands in for the network, and need be no more accurate than that.
     pub quick: bool,
+    /// Solves on Heston's grid that the rows of a batch share.
+    pub recent: Option<&'a Recent>,
 }
 
-impl Default for Effort {
+impl Default for Effort<'_> {
     fn default() -> Self {
-        Self { instructions: Instructions::best(), refinement: 1, quick: false }
+        Self { instructions: Instructions::best(), refinement: 1, quick: false, recent: None }
     }
 }
 
@@ -107,7 +109,7 @@ pub fn exact(claim: &Claim<'_>) -> Option<Values> {
 }
 
 /// Solves a claim that has no closed form. An output that the method does not give is NaN.
-pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Error> {
+pub fn solve(effort: Effort<'_>, claim: &Claim<'_>, task: Task) -> Result<Values, Error> {
     let mut in_doubt = true;
     let values = match claim.heston {
         Some(heston) => heston::solve(effort, claim, heston, task)?,
@@ -128,7 +130,7 @@ pub fn solve(effort: Effort, claim: &Claim<'_>, task: Task) -> Result<Values, Er
 }
 
 /// An American under Black-Scholes that cannot be exercised before a time.
-pub fn price_after_waiting(effort: Effort, claim: &Claim<'_>, wait: f64) -> Result<f64, Error> {
+pub fn price_after_waiting(effort: Effort<'_>, claim: &Claim<'_>, wait: f64) -> Result<f64, Error> {
     let claim = Claim { american: wait < claim.option.expiry, ..*claim };
     match exact(&claim) {
         Some(_) if claim.may_exercise_early() => Ok(certain_price(&claim, wait)),
@@ -139,7 +141,7 @@ pub fn price_after_waiting(effort: Effort, claim: &Claim<'_>, wait: f64) -> Resu
 
 /// A claim at each of `spots`, which take the place of its own, from one solve on the lattice or on Heston's grid.
 pub fn strip(
-    effort: Effort,
+    effort: Effort<'_>,
     claim: &Claim<'_>,
     spots: &[f64],
     task: Task,
@@ -184,7 +186,7 @@ fn most_if_held(claim: &Claim<'_>) -> f64 {
 /// Takes back a result that numerical error has carried past a no-arbitrage bound. Only one that is `in_doubt` may
 /// be below the European with cash dividends.
 fn bounded(
-    effort: Effort,
+    effort: Effort<'_>,
     claim: &Claim<'_>,
     task: Task,
     mut values: Values,
@@ -206,6 +208,12 @@ fn bounded(
     let price = values[Output::Price];
     let is_low = claim.american && price < claim.option.as_put().strike;
     values[Output::Price] = if is_low { price } else { price.min(claim.ceiling()) }.max(floor);
+    // No option moves by more than the share that a call could deliver.
+    if values[Output::Delta].abs() > 1.0 {
+        let share = Vanilla { sign: 1.0, spot: 1.0, ..claim.option };
+        let most = Claim { option: share, american: true, ..*claim }.ceiling();
+        values[Output::Delta] = values[Output::Delta].min(most).max(-most);
+    }
     // A call is convex in the spot, whatever its dividends.
     if claim.option.sign > 0.0 && values[Output::Gamma] < 0.0 {
         values[Output::Gamma] = 0.0;

@@ -36,7 +36,7 @@ type Premium = Jet<f64, 1, 1>;
 type Panel = quadrature::Panel<bool>;
 
 struct Integrand<'a> {
-    effort: Effort,
+    effort: Effort<'a>,
     put: ScaledPut<f64>,
     boundary: &'a Boundary,
     log_spot: f64,
@@ -97,7 +97,7 @@ impl Integrand<'_> {
 }
 
 /// `None` if the boundary was not found.
-pub fn american(effort: Effort, option: &Vanilla<f64>, task: Task) -> Option<Values> {
+pub fn american(effort: Effort<'_>, option: &Vanilla<f64>, task: Task) -> Option<Values> {
     let (put, effort) = (
         option.as_put(),
         Effort { quick: effort.quick && option.expiry <= LONGEST_QUICK, ..effort },

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 /// zero, and goes on at its last slope.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Curve<'a> {
-    points: &'a [Point],
+    pub(crate) points: &'a [Point],
     squared: bool,
 }
 

@@ -139,3 +139,41 @@ proptest! {
         prop_assert!((price(1) - price(4)).abs() < 1e-5 * option.spot.max(1.0), "{} {}", price(1), price(4));
     }
 }
+
+fn long_put(spot: f64, expiry: f64, rate: f64) -> Vanilla<f64> {
+    Vanilla { sign: -1.0, spot, strike: 1.0, expiry, rate, dividend_yield: 0.01, vol: 0.0 }
+}
+
+proptest! {
+    #![proptest_config(config(12))]
+
+    /// A fast and noisy variance, as calibrations give, is where a splitting scheme is apt to blow up.
+    #[test]
+    fn hestons_grid_is_stable_on_an_index(
+        expiry in 1.0..3.0, rate in 0.03..0.1, variance in 0.004..0.06, reversion in 6.0..20.0, vol_of_vol in 1.4..3.3, correlation in -0.85..-0.6,
+    ) {
+        let heston = Heston::from_array([variance, reversion, 0.055, vol_of_vol, correlation]);
+        for spot in [0.72, 0.87, 1.0] {
+            let claim = |american| Claim::flat(long_put(spot, expiry, rate), american, Some(&heston));
+            let on_grid = |american| heston::strip(Effort::default(), &claim(american), &heston, &[spot], Task::Value).unwrap()[0][Output::Price];
+            let exact = solve(Effort::default(), &claim(false), Task::Value).unwrap()[Output::Price];
+            prop_assert!((on_grid(false) - exact).abs() < 3e-5, "{} against {exact} at {spot}", on_grid(false));
+            let rough = rough_heston(Effort::default(), &claim(true), &heston, &[spot]).unwrap()[0];
+            prop_assert!((on_grid(true) - rough).abs() < 2e-3, "{} against {rough} at {spot}", on_grid(true));
+        }
+    }
+
+    #[test]
+    fn a_heston_american_is_convex_through_its_exercise_boundary(
+        expiry in 0.3..3.0, rate in 0.03..0.1, variance in log_uniform(0.01, 0.3), reversion in 0.2..5.0, level in 0.02..0.36, vol_of_vol in 0.1..1.0, correlation in -0.95..0.3,
+    ) {
+        let (heston, recent) = (Heston::from_array([variance, reversion, level, vol_of_vol, correlation]), Recent::default());
+        let price = |step: i32| {
+            let claim = Claim::flat(long_put(f64::from(step) / 1e3, expiry, rate), true, Some(&heston));
+            solve(Effort { recent: Some(&recent), ..Effort::default() }, &claim, Task::Value).unwrap()[Output::Price]
+        };
+        let prices: Vec<_> = (400..1100).map(price).collect();
+        let worst = prices.array_windows().map(|[a, b, c]| 2.0 * b - a - c).fold(0.0, f64::max);
+        prop_assert!(worst < 2e-6, "{worst}");
+    }
+}

@@ -3,16 +3,16 @@
 use std::hint::cold_path;
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use bsnn_core::option::{HestonOption, MAX_PARAMETERS};
+use bsnn_core::option::{HestonOption, MAX_PARAMETERS, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 use bsnn_kernel::{Rows, closed_form};
-use bsnn_solvers::{self as solvers, Claim};
+use bsnn_solvers::{self as solvers, Claim, Effort, Recent};
 
 use super::Engine;
 use super::gate::{Flat, Formula, Route};
 use super::own::OwnQueue;
 use super::query::{Dynamics, Query};
-use super::queue::Queue;
+use super::queue::{Queue, one};
 
 /// How an answer was computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,12 +70,18 @@ impl<const O: usize> Ask<O> {
     }
 }
 
+/// What the rows of a batch share: a queue for each formula, and the solves that may serve again.
+struct Batch<'a> {
+    queues: [Queue<Flat<'a>>; Formula::COUNT],
+    recent: Recent,
+}
+
 impl Engine {
     /// The answer to one query.
     #[inline(always)]
     pub(super) fn answer<const O: usize>(&self, ask: Ask<O>, query: &Query<'_>) -> Answer<O> {
         match ask.admit(query)? {
-            Some(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
+            Some(flat) => self.ask_formula(ask, self.formula(&flat), &flat, None),
             None => self.answer_scheduled(ask, *query),
         }
     }
@@ -86,8 +92,8 @@ impl Engine {
         if let Dynamics::Own(_) = query.dynamics {
             return self.answer_own(ask, &query);
         }
-        match self.ask_scheduled(ask, query) {
-            Continue(flat) => self.ask_formula(ask, self.formula(&flat), &flat),
+        match self.ask_scheduled(ask, query, None) {
+            Continue(flat) => self.ask_formula(ask, self.formula(&flat), &flat, None),
             Break(answer) => answer,
         }
     }
@@ -98,19 +104,20 @@ impl Engine {
         &self,
         ask: Ask<O>,
         query: Query<'a>,
+        recent: Option<&Recent>,
     ) -> ControlFlow<Answer<O>, Flat<'a>> {
         let route = query.route();
         route.as_claim(|claim| match route.flat().folded(claim) {
             Some(flat) if claim.is_flat() || ask.0 != Task::Greeks => Continue(flat),
             // Theta alone knows the shape of the curves.
-            Some(flat) => Break(self.ask_formula(ask, self.formula(&flat), &flat).and_then(
+            Some(flat) => Break(self.ask_formula(ask, self.formula(&flat), &flat, None).and_then(
                 |(outputs, method)| {
                     let mut values = Values::UNKNOWN.with(ask.0.outputs(), &outputs);
                     values[Output::Theta] += claim.roll(&flat.option, &values);
                     ask.pick(&flat, values, method)
                 },
             )),
-            None => Break(self.ask_solvers(ask, route.flat(), claim)),
+            None => Break(self.ask_solvers(ask, route.flat(), claim, recent)),
         })
     }
 
@@ -133,40 +140,39 @@ impl Engine {
         queries: impl Iterator<Item = Result<Query<'a>, Error>>,
         mut emit: impl FnMut(usize, Answer<O>),
     ) {
-        let mut queues: [_; Formula::COUNT] = std::array::from_fn(|_| Queue::new());
+        let mut batch =
+            Batch { queues: std::array::from_fn(|_| Queue::new()), recent: Recent::default() };
         let mut own = OwnQueue::new();
         // `for_each` inlines the caller's adaptors, where a `for` loop would pass each row through memory.
         queries.enumerate().for_each(
             #[inline(always)]
             |(row, query)| match query {
                 Ok(query) => match ask.admit(&query) {
-                    Ok(Some(flat)) => self.enqueue(ask, &mut queues, (row, flat), &mut emit),
+                    Ok(Some(flat)) => self.enqueue(ask, &mut batch, (row, flat), &mut emit),
                     Ok(None) if matches!(query.dynamics, Dynamics::Own(_)) => {
                         self.enqueue_own(ask, &mut own, (row, &query), &mut emit)
                     }
-                    Ok(None) => self.enqueue_scheduled(ask, &mut queues, (row, query), &mut emit),
+                    Ok(None) => self.enqueue_scheduled(ask, &mut batch, (row, query), &mut emit),
                     Err(error) => emit(row, Err(error)),
                 },
                 Err(error) => emit(row, Err(error)),
             },
         );
         self.flush_own(ask, &mut own, &mut emit);
-        Formula::all()
-            .zip(&mut queues)
-            .for_each(|(formula, queue)| self.flush(ask, formula, queue, &mut emit));
+        Formula::all().for_each(|formula| self.flush(ask, formula, &mut batch, &mut emit));
     }
 
     #[inline(always)]
     fn enqueue<'a, const O: usize>(
         &self,
         ask: Ask<O>,
-        queues: &mut [Queue<Flat<'a>>; Formula::COUNT],
+        batch: &mut Batch<'a>,
         (row, flat): (usize, Flat<'a>),
         emit: &mut impl FnMut(usize, Answer<O>),
     ) {
         let formula = self.formula(&flat);
-        if queues[formula.index()].push(row, flat) {
-            self.flush(ask, formula, &mut queues[formula.index()], emit);
+        if batch.queues[formula.index()].push(row, flat) {
+            self.flush(ask, formula, batch, emit);
         }
     }
 
@@ -174,12 +180,12 @@ impl Engine {
     fn enqueue_scheduled<'a, const O: usize>(
         &self,
         ask: Ask<O>,
-        queues: &mut [Queue<Flat<'a>>; Formula::COUNT],
+        batch: &mut Batch<'a>,
         (row, query): (usize, Query<'a>),
         emit: &mut impl FnMut(usize, Answer<O>),
     ) {
-        match self.ask_scheduled(ask, query) {
-            Continue(flat) => self.enqueue(ask, queues, (row, flat), emit),
+        match self.ask_scheduled(ask, query, Some(&batch.recent)) {
+            Continue(flat) => self.enqueue(ask, batch, (row, flat), emit),
             Break(answer) => emit(row, answer),
         }
     }
@@ -189,12 +195,14 @@ impl Engine {
         &self,
         ask: Ask<O>,
         formula: Formula,
-        queue: &mut Queue<Flat<'_>>,
+        batch: &mut Batch<'_>,
         emit: &mut impl FnMut(usize, Answer<O>),
     ) {
+        let (queue, recent) = (&mut batch.queues[formula.index()], Some(&batch.recent));
         let run = |rows: Rows<'_>| self.run(formula, ask.0, rows);
-        let emit =
-            |row, flat: &Flat<'_>, outputs| emit(row, self.accept(ask, formula, flat, outputs));
+        let emit = |row, flat: &Flat<'_>, outputs| {
+            emit(row, self.accept(ask, formula, flat, outputs, recent))
+        };
         match [false, true].map(|american| Formula::surface(american, true)).contains(&formula) {
             true => queue.flush(Flat::heston_inputs, run, emit),
             false => queue.flush(|flat| flat.option.to_array(), run, emit),
@@ -207,13 +215,14 @@ impl Engine {
         ask: Ask<O>,
         formula: Formula,
         flat: &Flat<'_>,
+        recent: Option<&Recent>,
     ) -> Answer<O> {
         let mut outputs = [0.0; O];
         match flat.heston {
             Some(_) => self.run(formula, ask.0, Rows::One(&flat.heston_inputs(), &mut outputs)),
             None => self.run(formula, ask.0, Rows::One(&flat.option.to_array(), &mut outputs)),
         }
-        self.accept(ask, formula, flat, outputs)
+        self.accept(ask, formula, flat, outputs, recent)
     }
 
     /// Leaves a price of NaN where the formula does not cover a row.
@@ -235,13 +244,14 @@ impl Engine {
         formula: Formula,
         flat: &Flat<'_>,
         outputs: [f64; O],
+        recent: Option<&Recent>,
     ) -> Answer<O> {
         let method = if formula == Formula::BLACK { Method::Exact } else { Method::Network };
         if outputs[0].is_nan() {
             cold_path();
-            self.fall_back(ask, formula, *flat)
+            self.fall_back(ask, formula, *flat, recent)
         } else if flat.heston.is_some() {
-            self.hand_over(ask, formula, *flat, outputs)
+            self.hand_over(ask, formula, *flat, outputs, recent)
         } else if O == 1 || flat.is_plain() {
             ask.finite(outputs, method)
         } else {
@@ -249,7 +259,7 @@ impl Engine {
         }
     }
 
-    /// A Heston network's answer, blended with the solver's at the outermost strikes of its box.
+    /// A Heston network's answer, blended with the solver's where its box hands over.
     #[inline(always)]
     fn hand_over<const O: usize>(
         &self,
@@ -257,13 +267,16 @@ impl Engine {
         formula: Formula,
         flat: Flat<'_>,
         outputs: [f64; O],
+        recent: Option<&Recent>,
     ) -> Answer<O> {
         let handover = &self.handovers[usize::from(formula == Formula::surface(true, true))];
-        match handover
-            .as_ref()
-            .map(|edge| edge.solver_share(&HestonOption::from_array(flat.heston_inputs())))
-        {
-            Some(share) if share > 0.0 => self.blend(ask, flat, outputs, share),
+        let option = HestonOption::from_array(flat.heston_inputs());
+        let learned = |spot: f64| {
+            let moved = HestonOption { terms: Vanilla { spot, ..option.terms }, ..option };
+            one::<1>(&moved.to_array(), |rows| self.run(formula, Task::Value, rows))[0]
+        };
+        match handover.as_ref().map(|handover| handover.solver_share(&option, &learned)) {
+            Some(share) if share > 0.0 => self.blend(ask, flat, outputs, share, recent),
             _ if O == 1 || flat.is_plain() => ask.finite(outputs, Method::Network),
             _ => ask.pick(&flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), Method::Network),
         }
@@ -276,18 +289,28 @@ impl Engine {
         flat: Flat<'_>,
         outputs: [f64; O],
         share: f64,
+        recent: Option<&Recent>,
     ) -> Answer<O> {
         let (learned, _) =
             ask.pick(&flat, Values::UNKNOWN.with(ask.0.outputs(), &outputs), Method::Network)?;
-        let (solved, method) = self.fall_back(ask, Formula::surface(flat.american, true), flat)?;
+        let (solved, method) =
+            self.fall_back(ask, Formula::surface(flat.american, true), flat, recent)?;
         Ok((std::array::from_fn(|k| learned[k] + share * (solved[k] - learned[k])), method))
     }
 
     #[inline(never)]
-    fn fall_back<const O: usize>(&self, ask: Ask<O>, tried: Formula, flat: Flat<'_>) -> Answer<O> {
+    fn fall_back<const O: usize>(
+        &self,
+        ask: Ask<O>,
+        tried: Formula,
+        flat: Flat<'_>,
+        recent: Option<&Recent>,
+    ) -> Answer<O> {
         match tried == Formula::surface(false, false) {
-            true => self.ask_formula(ask, Formula::BLACK, &flat),
-            false => Route::Flat(flat).as_claim(|claim| self.ask_solvers(ask, &flat, claim)),
+            true => self.ask_formula(ask, Formula::BLACK, &flat, None),
+            false => {
+                Route::Flat(flat).as_claim(|claim| self.ask_solvers(ask, &flat, claim, recent))
+            }
         }
     }
 
@@ -297,11 +320,13 @@ impl Engine {
         ask: Ask<O>,
         flat: &Flat<'_>,
         claim: &Claim<'_>,
+        recent: Option<&Recent>,
     ) -> Answer<O> {
         match solvers::exact(claim) {
             Some(values) => ask.pick(flat, values, Method::Exact),
             None => {
-                ask.pick(flat, solvers::solve(self.may_solve()?, claim, ask.0)?, Method::Solver)
+                let effort = Effort { recent, ..self.may_solve()? };
+                ask.pick(flat, solvers::solve(effort, claim, ask.0)?, Method::Solver)
             }
         }
     }

@@ -30,7 +30,7 @@ pub use book::{Book, BookBand, Leg, MAX_LEGS, Motion, Trading, risk_aversion, su
 use bsnn_core::number::Instructions;
 use bsnn_core::{Error, ensure, in_default_float_mode};
 use bsnn_files::Model;
-use bsnn_kernel::family::heston::{Handover, HestonBox};
+use bsnn_kernel::family::heston::Handover;
 use bsnn_kernel::family::{Family, Role};
 use bsnn_solvers::Effort;
 pub use calibration::{Calibration, MAX_QUOTES, Observed, ParameterFit, QuoteFit, Quoted, Unknown};
@@ -93,7 +93,7 @@ pub struct Engine {
     /// The same models, by the formula that each is. `None` where no network may answer.
     surfaces: [Option<Arc<Model>>; Formula::COUNT],
     /// For the European Heston surface, then the American.
-    handovers: [Option<Handover>; 2],
+    handovers: [Option<Arc<Handover>>; 2],
     interrupt: Option<Interrupt>,
 }
 
@@ -124,7 +124,7 @@ impl Engine {
             models: Default::default(),
             own: Arc::default(),
             surfaces: Default::default(),
-            handovers: [None; 2],
+            handovers: Default::default(),
             interrupt: None,
         }
     }
@@ -200,7 +200,7 @@ impl Engine {
                 self.surfaces[Formula::surface(american, heston).index()] = Some(Arc::clone(model));
                 if heston {
                     self.handovers[usize::from(american)] =
-                        model.problem().domain::<HestonBox>().handover();
+                        Handover::of(model.problem().domain()).map(Arc::new);
                 }
             }
         }
@@ -218,14 +218,14 @@ impl Engine {
     }
 
     /// To be asked before each run of a solver.
-    fn may_solve(&self) -> Result<Effort, Error> {
+    fn may_solve(&self) -> Result<Effort<'static>, Error> {
         ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)
             .and_then(|()| self.carry_on())
             .map(|()| self.effort())
     }
 
-    fn effort(&self) -> Effort {
+    fn effort(&self) -> Effort<'static> {
         let quick = self.refinement == 1 && self.surface(Formula::surface(true, false)).is_some();
-        Effort { instructions: self.instructions, refinement: self.refinement, quick }
+        Effort { instructions: self.instructions, refinement: self.refinement, quick, recent: None }
     }
 }

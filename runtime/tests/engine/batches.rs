@@ -81,6 +81,33 @@ proptest! {
 }
 
 #[test]
+fn rows_share_a_heston_solve_only_if_nothing_that_it_reads_differs() {
+    let base = Case {
+        heston: Some(bsnn::Heston::from_array([0.04, 3.0, 0.05, 1.2, -0.6])),
+        ..Case::american(OptionType::Put, [100.0, 105.0, 0.2, 0.04, 0.01, 0.0])
+    };
+    let changes: [fn(&mut Case); 14] = [
+        |_| {},
+        |case| case.strike = 120.0,
+        |case| case.spot = 400.0,
+        |case| case.option_type = OptionType::Call,
+        |case| case.rate += 0.01,
+        |case| case.heston.as_mut().unwrap().correlation = -0.5,
+        |case| case.rate_curve = points(&[(0.1, 0.01), (0.2, 0.0)]),
+        |case| case.rate_curve = points(&[(0.1, 0.02), (0.2, 0.0)]),
+        |case| case.yield_curve = points(&[(0.1, 0.02), (0.2, 0.0)]),
+        |case| case.proportional_dividends = points(&[(0.1, 0.02)]),
+        |case| *case = case.clone().paying(&[(0.1, 2.0)]),
+        |case| *case = case.european().paying(&[(0.1, 2.0)]),
+        |case| *case = case.clone().paying(&[(0.1, 3.0)]),
+        |case| *case = Case { strike: 120.0, ..case.clone() }.paying(&[(0.1, 3.0)]),
+    ];
+    let cases = changes.map(|change| base.with(change));
+    let book = cases.each_ref().map(Case::row);
+    assert_eq!(ENGINE.greeks_batch(&book), cases.each_ref().map(|case| case.quote(&ENGINE)));
+}
+
+#[test]
 fn the_exact_and_network_routes_allocate_nothing() {
     let american = Case::american(OptionType::Put, [36.0, 40.0, 1.0, 0.06, 0.0, 0.2]);
     let certain = american.with(|case| case.vol = 0.0);

@@ -168,8 +168,10 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
         );
         [case.european(), case].map(|case| case.quote(&ENGINE).unwrap().method)
     };
-    for spot in [80.0, 90.0, 100.0, 110.0, 120.0] {
-        assert_eq!(methods(1.0, spot), [Method::Network, Method::Network]);
+    for spot in [80.0, 90.0, 100.0, 110.0, 120.0, 150.0] {
+        // Up to the money, one of the box's doubts holds.
+        let american = if spot > 140.0 { Method::Network } else { Method::Solver };
+        assert_eq!(methods(1.0, spot), [Method::Network, american]);
         assert_eq!(methods(1.52, spot), [Method::Network, Method::Solver]);
         assert_eq!(methods(2.0, spot), [Method::Solver, Method::Solver]);
     }

@@ -48,7 +48,7 @@ fn every_shipped_file_passes_the_checks_that_compiling_in_skips() {
             .unwrap_or_else(|error| panic!("{family}: {error}"));
         assert_eq!((model.family(), model.checksum()), (family, Model::shipped(family).checksum()));
         // Each of a book policy's comparisons is a whole dynamic programme.
-        let least = if family == Family::BookHedging { 300 } else { 20_000 };
+        let least = if family == Family::BookHedging { 400 } else { 20_000 };
         assert!(model.metadata().certificate.comparisons >= least, "{family}");
     }
 }

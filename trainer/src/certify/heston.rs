@@ -33,7 +33,7 @@ pub struct HestonAudit {
 impl HestonAudit {
     /// For a surface under Heston.
     pub fn new(model: &Model) -> Self {
-        Self { domain: *model.problem().domain(), pricers: Pricers::new(model) }
+        Self { domain: model.problem().domain::<HestonBox>().clone(), pricers: Pricers::new(model) }
     }
 
     /// The option at a point of the unit cube.

@@ -245,7 +245,12 @@ impl Config {
 
     fn check_training(&self) -> Result<()> {
         let Training { steps, points, learning_rate, .. } = self.training;
-        ensure!((1..=MAX_STEPS).contains(&steps), "training.steps must be from 1 to {MAX_STEPS}");
+        // With none, trained weights are only certified in this config's box.
+        let least = usize::from(self.network.start.is_none());
+        ensure!(
+            (least..=MAX_STEPS).contains(&steps),
+            "training.steps must be from {least} to {MAX_STEPS}"
+        );
         let most = MAX_POINTS.min(MAX_JACOBIAN / self.layout().count());
         ensure!(
             (1..=most).contains(&points),

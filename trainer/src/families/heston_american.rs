@@ -30,7 +30,7 @@ pub(super) static FAMILY: Recipe = Recipe {
     // Its network is the largest and its residuals the roughest, so single precision is enough.
     optimiser: |config| {
         Box::new(Levenberg::<f32>::new(
-            equations(*config.problem.domain(), config.layout().depth()),
+            equations(config.problem.domain(), config.layout().depth()),
             config.schedule(1.0),
             // Its worst corners are rare, and settle only over more draws.
             Settling { draws: 36.0, ..SETTLING },
@@ -57,15 +57,17 @@ fn check_base(config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn equations(domain: HestonBox, depth: Depth) -> Vec<Equation> {
+fn equations(domain: &HestonBox, depth: Depth) -> Vec<Equation> {
+    let states = |domain: HestonBox| move |rng: &mut Random| draw_state(&domain, rng);
+    let (held, exercised) = (states(domain.clone()), states(domain.clone()));
     let inside = move |rng: &mut Random| {
-        let (option, weight) = draw_state(&domain, rng);
+        let (option, weight) = held(rng);
         let y = draw_distance(&option, rng);
         let dwelling = (y + 0.03) / (y + 0.3);
         [&option.to_array()[..], &[weight * dwelling / pace(&option), y]].concat()
     };
     let at_boundary = move |rng: &mut Random| {
-        let (option, weight) = draw_state(&domain, rng);
+        let (option, weight) = exercised(rng);
         [&option.to_array()[..], &[weight * fit_weight(&option)]].concat()
     };
     vec![

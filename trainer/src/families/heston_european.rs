@@ -21,7 +21,7 @@ pub(super) static FAMILY: Recipe = Recipe {
     check: |_| Ok(()),
     optimiser: |config| {
         Box::new(Levenberg::<f64>::new(
-            equations(*config.problem.domain(), config.layout().depth()),
+            equations(config.problem.domain::<HestonBox>().clone(), config.layout().depth()),
             config.schedule(1.0),
             SETTLING,
         ))

@@ -8,7 +8,8 @@ use bsnn_core::number::{Jet, Real};
 use bsnn_core::option::{Greeks, HestonOption, Vanilla};
 use bsnn_core::{Input, Task};
 
-pub use super::heston_box::{Annual, Handover, HestonBox, Markets, Scaled};
+pub use super::heston_box::{Annual, HestonBox, Markets, Scaled};
+pub use super::heston_handover::{Doubt, Handover};
 use super::surface::{Over, held_fixed};
 use super::{Differentiable, Formula, Formulas, Network, OnJets, is_call_or_put, only_where};
 use crate::fused::{Kernel, Rows};

@@ -7,13 +7,14 @@ use bsnn_core::option::{HestonOption, Vanilla};
 use serde::{Deserialize, Serialize};
 
 use super::heston::HestonSurface;
+use super::heston_handover::{Doubt, MAX_DOUBTS};
 use super::surface::{Over, PRICES};
 use super::{Formulas, Range};
 
 const ANY: Range = Range::new(0.0, 1e6);
 
 /// The options that a Heston surface covers. W is the expected total variance.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Keys", into = "Keys")]
 pub struct HestonBox {
     /// ln(spot/strike) over √W. Over [`Markets::Scaled`] the forward takes the place of the spot.
@@ -33,6 +34,8 @@ pub struct HestonBox {
     pub sharpness: Option<Range>,
     /// For Americans, the [fragility](HestonOption::fragility), likewise.
     pub fragility: Option<Range>,
+    /// For Americans, the markets in which the solver also takes the strikes beside the exercise boundary.
+    pub doubts: Vec<Doubt>,
 }
 
 /// The two ways to state which markets a box has.
@@ -102,6 +105,8 @@ struct Keys {
     sharpness: Option<Range>,
     #[serde(skip_serializing_if = "Option::is_none")]
     fragility: Option<Range>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    doubts: Vec<Doubt>,
 }
 
 impl TryFrom<Keys> for HestonBox {
@@ -159,6 +164,10 @@ impl TryFrom<Keys> for HestonBox {
                 "box.handover must be above 0, and under half the width of box.deviations".into()
             );
         }
+        if keys.doubts.len() > MAX_DOUBTS {
+            return Err(format!("a box may have at most {MAX_DOUBTS} doubts"));
+        }
+        keys.doubts.iter().try_for_each(Doubt::check)?;
         Ok(Self {
             deviations,
             handover: keys.handover,
@@ -168,6 +177,7 @@ impl TryFrom<Keys> for HestonBox {
             straying: limit(keys.straying, "straying")?,
             sharpness: limit(keys.sharpness, "sharpness")?,
             fragility: limit(keys.fragility, "fragility")?,
+            doubts: keys.doubts,
         })
     }
 }
@@ -182,6 +192,7 @@ impl From<HestonBox> for Keys {
             straying: domain.straying,
             sharpness: domain.sharpness,
             fragility: domain.fragility,
+            doubts: domain.doubts,
             ..Self::default()
         };
         match domain.markets {
@@ -336,48 +347,13 @@ impl HestonBox {
     }
 
     /// What is added to ln(spot/strike) to give the distance that `deviations` limits.
-    fn carry(&self, option: &HestonOption<f64>) -> f64 {
+    pub(super) fn carry(&self, option: &HestonOption<f64>) -> f64 {
         let Vanilla { expiry, rate, dividend_yield, .. } = option.terms;
         if self.annual().is_some() { 0.0 } else { (rate - dividend_yield) * expiry }
-    }
-
-    /// The strikes over which the network hands over to the solver, if it does so by degrees.
-    pub fn handover(&self) -> Option<Handover> {
-        let (Range { low, high }, width) = (self.deviations, self.handover?);
-        Some(Handover { domain: *self, clear: (-low).min(high) - width, width })
     }
 
     /// Puts a surface over the box.
     pub(super) fn under(self, surface: impl HestonSurface) -> Arc<dyn Formulas> {
         Arc::new(Over(surface, self))
-    }
-}
-
-/// The outermost strikes of a box. A price that jumped by the network's error where the solver takes over
-/// would be an arbitrage between close strikes, so there the two are blended.
-#[derive(Clone, Copy, Debug)]
-pub struct Handover {
-    domain: HestonBox,
-    /// Within this many deviations, the network answers alone.
-    clear: f64,
-    width: f64,
-}
-
-impl Handover {
-    /// The solver's share of the price of an option in the box. Its first two derivatives are continuous.
-    #[inline]
-    pub fn solver_share(&self, option: &HestonOption<f64>) -> f64 {
-        let Vanilla { spot, strike, expiry, .. } = option.terms;
-        // Bounds on the logarithm and on W spare most options both functions.
-        let farthest = (spot - strike).abs() / spot.min(strike) + self.domain.carry(option).abs();
-        let least = option.variance.min(option.long_variance) * expiry;
-        if farthest * farthest < self.clear * self.clear.abs() * least {
-            return 0.0;
-        }
-        let distance =
-            ((spot / strike).ln() + self.domain.carry(option)) / option.total_variance().sqrt();
-        let Range { low, high } = self.domain.deviations;
-        let depth = (1.0 - (distance - low).min(high - distance) / self.width).clamp(0.0, 1.0);
-        depth * depth * depth * (10.0 + depth * (6.0 * depth - 15.0))
     }
 }

@@ -25,10 +25,11 @@ pub(super) static FAMILY: Descriptor<HestonBox> = Descriptor {
         builds_on: None,
     },
     with_box: |domain| match domain.sharpness.or(domain.fragility) {
-        Some(_) => {
-            Err("box.sharpness and box.fragility are only for the heston_american family".into())
-        }
-        None => Ok(domain.under(HestonEuropean)),
+        None if domain.doubts.is_empty() => Ok(domain.under(HestonEuropean)),
+        _ => Err(
+            "box.sharpness, box.fragility and box.doubts are only for the heston_american family"
+                .into(),
+        ),
     },
 };
 

@@ -11,6 +11,7 @@ pub mod heston;
 pub mod heston_american;
 mod heston_box;
 pub mod heston_european;
+mod heston_handover;
 mod network;
 mod registry;
 pub mod surface;

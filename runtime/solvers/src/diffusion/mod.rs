@@ -73,7 +73,7 @@ impl Diffusion<'_> {
     /// Solves an option that has no closed form.
     pub fn solve(
         &self,
-        effort: Effort,
+        effort: Effort<'_>,
         option: &Vanilla<f64>,
         task: Task,
     ) -> Result<Values, Error> {
@@ -93,9 +93,8 @@ impl Diffusion<'_> {
         let roll = Roll {
             instructions: effort.instructions,
             claim: &claim,
-            spots: &[put.spot],
             factor: self.today(),
-            steps: vec![STEPS * cells],
+            steps: &[STEPS * cells],
         };
         let is_sound = Cell::new(true);
         let back = |model: &Diffusion<'_>, grid: &Grid, haste| -> Reading {
@@ -116,12 +115,13 @@ impl Diffusion<'_> {
             };
             roll.back(grid, &put, haste, &|carry| {
                 Operator::new(grid, &put, carry, self.local, terms)
-            })[0]
+            })
+            .at(put.spot)
         };
         let (grid, fine_grid) = (reach.grid(cells), reach.grid(2 * cells));
-        let coarse = back(self, &grid, 1);
+        let coarse = back(self, &grid, 1.0);
         let [value, slope, bend, by_factor, decay] =
-            extrapolated(&coarse, &back(self, &fine_grid, 2));
+            extrapolated(&coarse, &back(self, &fine_grid, 2.0));
         ensure(is_sound.get() && value.is_finite(), Error::BeyondDynamicsLimits)?;
 
         let (money, is_call) = (strike * (-rate * expiry).exp(), f64::from(sign > 0.0));
@@ -165,7 +165,7 @@ impl Diffusion<'_> {
                             },
                         );
                         parameters[place] += bump;
-                        (back(&Diffusion { parameters: &parameters, ..*self }, &grid, 1)[0]
+                        (back(&Diffusion { parameters: &parameters, ..*self }, &grid, 1.0)[0]
                             - coarse[0])
                             / bump
                     }

@@ -2,9 +2,13 @@
 
 mod finite_differences;
 mod fourier;
+mod frontier;
 mod grid;
+mod recent;
+mod solution;
 
 pub use finite_differences::{rough, strip};
+pub use recent::Recent;
 
 use bsnn_core::option::{Heston, HestonOption};
 use bsnn_core::{Error, Output, Task, Values};
@@ -17,7 +21,7 @@ const IMMINENT: f64 = 1e-11;
 
 /// Solves a claim with a positive spot and total variance.
 pub fn solve(
-    effort: Effort,
+    effort: Effort<'_>,
     claim: &Claim<'_>,
     heston: &Heston,
     task: Task,
@@ -38,7 +42,7 @@ pub fn solve(
 
 /// The values of what remains after an imminent dividend, as seen from the spot before it.
 fn just_before(
-    effort: Effort,
+    effort: Effort<'_>,
     claim: &Claim<'_>,
     heston: &Heston,
     (first, rest): (&ExDate, &[ExDate]),

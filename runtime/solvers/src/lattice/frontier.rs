@@ -8,7 +8,7 @@ use crate::{Claim, Effort, exact};
 const DEEPEST: f64 = 12.0;
 
 /// The spot beyond which an American is exercised now: zero for a put or infinite for a call if there is none.
-pub fn boundary_today(effort: Effort, claim: &Claim<'_>) -> Result<f64, Error> {
+pub fn boundary_today(effort: Effort<'_>, claim: &Claim<'_>) -> Result<f64, Error> {
     let (sign, strike) = (claim.option.sign, claim.option.strike);
     let spot = |depth: f64| strike * (sign * depth).exp();
     let is_exercised = |depth: f64| {

@@ -63,7 +63,12 @@ impl Default for Bump {
 }
 
 /// The claim's values. It cannot be exercised before the time at which it `opens`.
-pub fn value(effort: Effort, claim: &Claim<'_>, opens: f64, task: Task) -> Result<Values, Error> {
+pub fn value(
+    effort: Effort<'_>,
+    claim: &Claim<'_>,
+    opens: f64,
+    task: Task,
+) -> Result<Values, Error> {
     let mut values = Values::UNKNOWN;
     ladder(effort, claim, opens, &[claim.option.spot], task, &mut |found| values = found)?;
     Ok(values)
@@ -72,7 +77,7 @@ pub fn value(effort: Effort, claim: &Claim<'_>, opens: f64, task: Task) -> Resul
 /// The same at each of `spots`, from one lattice around the claim's own. It returns whether the price at the claim's
 /// own spot may have come out below the European's.
 pub fn ladder(
-    effort: Effort,
+    effort: Effort<'_>,
     claim: &Claim<'_>,
     opens: f64,
     spots: &[f64],

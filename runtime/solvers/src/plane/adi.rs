@@ -11,54 +11,23 @@
 //!
 //! The solve along the spot comes last, and finds the new λ with the values by Brennan and Schwartz's
 //! (1977) projection. So the exercise boundary does not lag a step behind.
+//!
+//! The solve along the factor carries ripples in the spot from high variances down to low ones, where A₁ would not
+//! damp them, and exercise would turn them into a value that grows without bound. So on the left, A₁ takes the
+//! variance that a node meets within θΔ, if that is higher than its own. The scheme stays of second order.
 
 use bsnn_core::number::{Arithmetic, Lanes, Real};
 use bsnn_core::option::Vanilla;
 use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 
+use super::field::{Field, LANES, ROWS};
 use super::grid::{Grid, Stencil};
 
 /// θ: the least weight on the implicit parts for which the scheme is stable with a mixed derivative.
 const IMPLICIT: f64 = 1.0 / 3.0;
-const LANES: usize = 8;
-/// Rows that are solved along the factor together, so that no step waits on the one before.
-const ROWS: usize = 8;
 
 type Vector<S> = Lanes<S, f64x8<S>>;
-
-/// A value for each node, in a row for each spot. Rows are padded to whole vectors, and there are
-/// rows of zeros before and after, so that every node has neighbours to read.
-#[derive(Clone)]
-pub struct Field {
-    values: Vec<f64>,
-    width: usize,
-}
-
-impl Field {
-    pub fn zeros(grid: &Grid) -> Self {
-        let width = grid.factors.nodes.len().next_multiple_of(LANES);
-        Self { values: vec![0.0; (grid.spots.nodes.len() + 2 + ROWS) * width], width }
-    }
-
-    pub fn row(&self, spot: usize) -> &[f64] {
-        &self.values[(spot + 2) * self.width..][..self.width]
-    }
-
-    pub fn row_mut(&mut self, spot: usize) -> &mut [f64] {
-        &mut self.values[(spot + 2) * self.width..][..self.width]
-    }
-
-    #[inline(always)]
-    fn load<S: Simd>(&self, simd: S, at: usize) -> Vector<S> {
-        Lanes { simd, vector: f64x8::from_slice(simd, &self.values[at..at + LANES]) }
-    }
-
-    #[inline(always)]
-    fn store<S: Simd>(&mut self, at: usize, value: Vector<S>) {
-        value.vector.store_slice(&mut self.values[at..at + LANES]);
-    }
-}
 
 /// How the log spot and the factor move in a year, at one node.
 #[derive(Clone, Copy)]
@@ -96,6 +65,8 @@ pub struct State {
     spare: Field,
     /// What elimination along the spot leaves beside the diagonal.
     beside: Field,
+    /// One row's derivative against the log spot.
+    slopes: Field,
 }
 
 impl State {
@@ -108,6 +79,7 @@ impl State {
             change: zeros(),
             spare: zeros(),
             beside: zeros(),
+            slopes: Field::with_rows(grid, 1),
         }
     }
 }
@@ -165,54 +137,69 @@ impl Operator {
         let weight = IMPLICIT * step;
         let rows = if self.autonomous { 1 } else { self.at_spot.len() };
         let pivots: Vec<_> = (0..rows).map(|spot| self.factor_pivots(spot, weight)).collect();
-        for (right, multiplier) in state.right.values.iter_mut().zip(&state.multiplier.values) {
-            *right = step * multiplier;
-        }
-        self.apply(simd, &state.values, [step, step], &mut state.right, &mut state.change);
-        Self::solve_along_factor(&pivots, &mut state.change);
-        self.solve_along_spot::<S, false>(simd, state, step, floors);
-        self.apply(
-            simd,
-            &state.change,
-            [0.5 * step, 0.5 * step - weight],
-            &mut state.right,
-            &mut state.spare,
-        );
-        std::mem::swap(&mut state.change, &mut state.spare);
-        Self::solve_along_factor(&pivots, &mut state.change);
-        self.solve_along_spot::<S, true>(simd, state, step, floors);
+        let met = self.variances_met(&pivots);
+        let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
+        let State { values, multiplier, right, change, slopes, .. } = state;
+        self.apply(zero, values, [step, step], (multiplier, step), right, slopes);
+        change.nodes_mut().copy_from_slice(right.nodes_mut());
+        Self::solve_along_factor(&pivots, change);
+        self.solve_along_spot::<S, false>(zero, state, step, floors, &met);
+        let State { right, change, spare, slopes, .. } = state;
+        self.apply(zero, change, [0.5 * step, 0.5 * step - weight], (right, 1.0), spare, slopes);
+        std::mem::swap(change, spare);
+        Self::solve_along_factor(&pivots, change);
+        self.solve_along_spot::<S, true>(zero, state, step, floors, &met);
     }
 
-    /// Adds to `sum` the mixed part and the other parts of the operator on `from`, with these weights.
+    /// The variances for the solves along the spot, laid out as `at_nodes` is.
+    fn variances_met(&self, pivots: &[Vec<[f64; 3]>]) -> Vec<[f64; LANES]> {
+        let mut met: Vec<_> = self.at_nodes.iter().map(|terms| terms[0]).collect();
+        for (row, pivots) in met.chunks_mut(self.vectors).zip(pivots.iter().cycle()) {
+            sweep::<1>(pivots, row.as_flattened_mut());
+        }
+        for (met, own) in met.iter_mut().zip(&self.at_nodes) {
+            *met = std::array::from_fn(|lane| met[lane].max(own[0][lane]));
+        }
+        met
+    }
+
+    /// Sets `sum` to the mixed part and the other parts of the operator on `from`, plus a `base`, with these weights.
     #[inline(always)]
     fn apply<S: Simd>(
         &self,
-        simd: S,
+        zero: Vector<S>,
         from: &Field,
         [on_mixed, on_others]: [f64; 2],
+        (base, on_base): (&Field, f64),
         sum: &mut Field,
-        copy: &mut Field,
+        slopes: &mut Field,
     ) {
-        let (width, zero) = (from.width, from.load(simd, 0));
+        let count = self.vectors;
         for (i, [diffusion, drift, slope]) in self.at_spot.iter().enumerate() {
-            for (vector, terms) in self.row(i).iter().enumerate() {
-                let (at, mut mixed, mut others) = ((i + 2) * width + vector * LANES, zero, zero);
-                for k in 0..3 {
-                    let (row, mut tilt) = (at + k * width - width, zero);
-                    for l in 0..3 {
-                        tilt =
-                            from.load(simd, row + l - 1).times_plus(zero.load(&terms[4 + l]), tilt);
-                    }
-                    mixed = tilt.times_plus(zero.constant(slope[k]), mixed);
-                    others = from
-                        .load(simd, row)
-                        .times_plus(zero.load(&terms[0]) * diffusion[k] + drift[k], others);
-                    others =
-                        from.load(simd, at + k - 1).times_plus(zero.load(&terms[1 + k]), others);
-                }
-                let total = sum.load(simd, at) + mixed * on_mixed + others * on_others;
-                sum.store(at, total);
-                copy.store(at, total);
+            let (terms, sum, base) =
+                (self.row(i), &mut sum.row_mut(i)[..count], &base.row(i)[..count]);
+            let (rows, [lower, higher]) = ([i.wrapping_sub(1), i, i + 1], from.beside(i));
+            let rows =
+                [&from.row(rows[0])[..count], &from.row(i)[..count], &from.row(rows[2])[..count]];
+            let (lower, higher, tilted) =
+                (&lower[..count], &higher[..count], &mut slopes.row_mut(0)[..count]);
+            for k in 0..count {
+                let along_spot =
+                    [zero.load(&rows[0][k]), zero.load(&rows[1][k]), zero.load(&rows[2][k])];
+                let own = lanewise(zero, &terms[k][1..4], [&lower[k], &rows[1][k], &higher[k]]);
+                let others = weighted(along_spot, diffusion)
+                    .times_plus(zero.load(&terms[k][0]), weighted(along_spot, drift) + own);
+                let total =
+                    others.times_plus(zero.constant(on_others), zero.load(&base[k]) * on_base);
+                (sum[k], tilted[k]) =
+                    (total.vector.to_array(), weighted(along_spot, slope).vector.to_array());
+            }
+            let (tilted, [lower, higher]) = (&slopes.row(0)[..count], slopes.beside(0));
+            let (lower, higher) = (&lower[..count], &higher[..count]);
+            for k in 0..count {
+                let mixed = lanewise(zero, &terms[k][4..], [&lower[k], &tilted[k], &higher[k]]);
+                sum[k] =
+                    mixed.times_plus(zero.constant(on_mixed), zero.load(&sum[k])).vector.to_array();
             }
         }
     }
@@ -223,55 +210,73 @@ impl Operator {
     #[inline(always)]
     fn solve_along_spot<S: Simd, const LAST: bool>(
         &self,
-        simd: S,
+        zero: Vector<S>,
         state: &mut State,
         step: f64,
         floors: &[f64],
+        variances: &[[f64; LANES]],
     ) {
         let State { values, multiplier, change, beside, spare: pivots, .. } = state;
-        let (width, count, zero) = (values.width, self.at_spot.len(), values.load(simd, 0));
+        let (count, spots) = (self.vectors, self.at_spot.len());
         // The stencil's entry on the side that is eliminated first, and the distance to that neighbour.
-        let (first, back) = if self.put { (2, width) } else { (0, width.wrapping_neg()) };
-        let spot_at = |rank: usize| if self.put { count - 1 - rank } else { rank };
-        for i in (0..count).map(spot_at) {
+        let (first, back) = if self.put { (2, 1) } else { (0, usize::MAX) };
+        let spot_at = |rank: usize| if self.put { spots - 1 - rank } else { rank };
+        for i in (0..spots).map(spot_at) {
             let [diffusion, drift] =
                 [0, 1].map(|part| self.at_spot[i][part].map(|weight| IMPLICIT * step * weight));
-            for (vector, terms) in self.row(i).iter().enumerate() {
-                let (at, v) = ((i + 2) * width + vector * LANES, zero.load(&terms[0]));
-                let (behind, before) = (v * diffusion[first] + drift[first], at.wrapping_add(back));
-                let pivot =
-                    -(behind * beside.load(simd, before)) - (v * diffusion[1] + (drift[1] - 1.0));
-                let (inverse, own) =
-                    (pivot.recip(), change.load(simd, at) - multiplier.load(simd, at) * step);
-                beside.store(at, (v * diffusion[2 - first] + drift[2 - first]) * inverse);
-                change.store(at, behind.times_plus(change.load(simd, before), own) * inverse);
+            let pair = [i, i.wrapping_add(back)];
+            let ([change, changed], [beside, eliminated]) =
+                (change.rows_mut(pair), beside.rows_mut(pair));
+            let (change, changed) = (&mut change[..count], &changed[..count]);
+            let (beside, eliminated) = (&mut beside[..count], &eliminated[..count]);
+            let (multiplier, pivots) =
+                (&multiplier.row(i)[..count], &mut pivots.row_mut(i)[..count]);
+            for (k, variance) in variances[i * self.stride..][..count].iter().enumerate() {
+                let v = zero.load(variance);
+                let behind = line(v, diffusion[first], drift[first]);
+                let pivot = (-behind)
+                    .times_plus(zero.load(&eliminated[k]), line(v, -diffusion[1], 1.0 - drift[1]));
+                let own = zero
+                    .load(&multiplier[k])
+                    .times_plus(zero.constant(-step), zero.load(&change[k]));
+                let inverse = pivot.recip();
+                beside[k] =
+                    (line(v, diffusion[2 - first], drift[2 - first]) * inverse).vector.to_array();
+                change[k] =
+                    (behind.times_plus(zero.load(&changed[k]), own) * inverse).vector.to_array();
                 if LAST {
-                    pivots.store(at, pivot);
+                    pivots[k] = pivot.vector.to_array();
                 }
             }
         }
-        for i in (0..count).rev().map(spot_at) {
-            for vector in 0..self.vectors {
-                let at = (i + 2) * width + vector * LANES;
-                let (value, after) = (values.load(simd, at), at.wrapping_sub(back));
-                let held = beside
-                    .load(simd, at)
-                    .times_plus(change.load(simd, after), change.load(simd, at));
-                let moved = held.max(-value + floors[i]);
-                change.store(at, moved);
+        for i in (0..spots).rev().map(spot_at) {
+            let pair = [i, i.wrapping_sub(back)];
+            let ([change, changed], [multiplier, next]) =
+                (change.rows_mut(pair), multiplier.rows_mut(pair));
+            let (change, changed) = (&mut change[..count], &changed[..count]);
+            let (multiplier, next) = (&mut multiplier[..count], &mut next[..count]);
+            let (values, beside) = (&mut values.row_mut(i)[..count], &beside.row(i)[..count]);
+            // Past the end there is no row to have been eliminated into.
+            let (neighbour, weight) = if pair[1] < spots { (pair[1], IMPLICIT) } else { (i, 0.0) };
+            let [diffusion, drift] =
+                [0, 1].map(|part| -weight * self.at_spot[neighbour][part][first]);
+            let (pivots, variances) =
+                (&pivots.row(i)[..count], &variances[neighbour * self.stride..][..count]);
+            for k in 0..count {
+                let value = zero.load(&values[k]);
+                let held =
+                    zero.load(&beside[k]).times_plus(zero.load(&changed[k]), zero.load(&change[k]));
+                let moved = held.max(zero.constant(floors[i]) - value);
+                change[k] = moved.vector.to_array();
                 if LAST {
                     // What was added to reach the floor, carried back through the elimination.
-                    values.store(at, value + moved);
-                    multiplier.store(at, (moved - held) * pivots.load(simd, at) * step.recip());
-                    let next = if self.put { i.wrapping_sub(1) } else { i + 1 };
-                    if let Some([diffusion, drift, _]) = self.at_spot.get(next) {
-                        let variance = zero.load(&self.row(next)[vector][0]);
-                        let behind = (variance * diffusion[first] + drift[first]) * IMPLICIT;
-                        multiplier.store(
-                            after,
-                            (multiplier.load(simd, after) - behind * (moved - held)).max(zero),
-                        );
-                    }
+                    let (added, behind) =
+                        (moved - held, line(zero.load(&variances[k]), diffusion, drift));
+                    values[k] = (value + moved).vector.to_array();
+                    multiplier[k] =
+                        (added * zero.load(&pivots[k]) * step.recip()).vector.to_array();
+                    next[k] =
+                        behind.times_plus(added, zero.load(&next[k])).max(zero).vector.to_array();
                 }
             }
         }
@@ -293,8 +298,7 @@ impl Operator {
     /// With one list of pivots for all spots, or one for each.
     #[inline(always)]
     fn solve_along_factor(pivots: &[Vec<[f64; 3]>], field: &mut Field) {
-        let width = field.width;
-        let rows = &mut field.values[2 * width..];
+        let (width, rows) = (pivots[0].len(), field.nodes_mut());
         match pivots {
             // The rows of zeros at the end make up the last block.
             [shared] => {
@@ -305,6 +309,29 @@ impl Operator {
             }
         }
     }
+}
+
+#[inline(always)]
+fn line<S: Simd>(x: Vector<S>, slope: f64, level: f64) -> Vector<S> {
+    x.times_plus(x.constant(slope), x.constant(level))
+}
+
+/// A stencil that is the same in every lane, on three vectors.
+#[inline(always)]
+fn weighted<S: Simd>([a, b, c]: [Vector<S>; 3], stencil: &Stencil) -> Vector<S> {
+    a.times_plus(a.constant(stencil[0]), b.times_plus(b.constant(stencil[1]), c * stencil[2]))
+}
+
+/// One that differs from lane to lane.
+#[inline(always)]
+fn lanewise<S: Simd>(
+    zero: Vector<S>,
+    stencil: &[[f64; LANES]],
+    [a, b, c]: [&[f64; LANES]; 3],
+) -> Vector<S> {
+    let last = zero.load(c) * zero.load(&stencil[2]);
+    zero.load(a)
+        .times_plus(zero.load(&stencil[0]), zero.load(b).times_plus(zero.load(&stencil[1]), last))
 }
 
 /// Thomas's two sweeps along each of `R` rows.

@@ -6,6 +6,7 @@ use bsnn_core::number::Arithmetic;
 pub type Stencil = [f64; 3];
 
 /// One direction's nodes.
+#[derive(Clone)]
 pub struct Axis {
     pub nodes: Vec<f64>,
     /// The first derivative: central inside, and zero at the ends.

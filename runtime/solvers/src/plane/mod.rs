@@ -2,9 +2,12 @@
 //! and gives the equation's terms at each.
 
 mod adi;
+mod field;
 mod grid;
 mod roll;
+mod section;
 
 pub use adi::{Operator, Terms};
 pub use grid::{Axis, Grid, Spacing};
-pub use roll::{Reading, Roll, extrapolated, growth};
+pub use roll::{Roll, carried};
+pub use section::{Reading, Section, extrapolated};
