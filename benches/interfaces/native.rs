@@ -6,7 +6,8 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use bsnn::{
-    Contract, Dividend, Engine, Exercise, Hedger, Heston, Investor, Market, OptionType, Utility,
+    Book, Contract, Dividend, Engine, Exercise, Hedger, Heston, Investor, Leg, Market, Model,
+    OptionType, Output, Parameters, Trading, Utility,
 };
 
 const WIDTH: usize = 15;
@@ -77,6 +78,40 @@ fn time_options(engine: &Engine, call: &str, size: usize, table: &[[f64; WIDTH]]
             |(c, m, price)| engine.implied_vol(c, m, *price),
             |rows| engine.implied_vol_batch(rows),
         ),
+        "evaluate" => {
+            let wanted = [Output::Price, Output::Delta, Output::Gamma];
+            time(
+                &book,
+                size,
+                |(c, m)| engine.evaluate(c, m, &wanted),
+                |rows| {
+                    engine.evaluate_each(&wanted, rows.iter().copied().map(Ok), |_, found| {
+                        _ = black_box(found)
+                    })
+                },
+            )
+        }
+        "own_price" => {
+            let sabr = |row: &[f64; WIDTH]| Parameters::new("sabr", &row[8..12]).expect("they fit");
+            let parameters: Vec<_> = table.iter().map(sabr).collect();
+            let book: Vec<_> = (book.iter().zip(&parameters))
+                .map(|(&(c, m), own)| (c, Market { heston: None, parameters: Some(own), ..m }))
+                .collect();
+            time(&book, size, |(c, m)| engine.price(c, m), |rows| engine.price_batch(rows))
+        }
+        "hedge_book" => {
+            let legs: Vec<_> = (book.iter().zip(table))
+                .map(|(&(contract, _), row)| Leg { contract, vol: row[7], quantity: row[13] })
+                .collect();
+            let trading = Trading {
+                cost: 0.001,
+                risk_aversion: 0.001,
+                rebalance: 0.004,
+                ..Trading::default()
+            };
+            let band = |legs: &[Leg]| engine.hedge_book(&Book { legs, market: book[0].1, trading });
+            time(&legs, size, |leg| band(&[*leg]), band)
+        }
         _ => panic!("there is no call {call}"),
     }
 }
@@ -108,7 +143,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     };
     let numbers: Vec<_> =
         std::fs::read(path)?.as_chunks().0.iter().copied().map(f64::from_ne_bytes).collect();
-    let (engine, size, table) = (Engine::new(), size.parse()?, numbers.as_chunks::<WIDTH>().0);
+    let engine = Engine::new().with_model(Model::open("models/sabr.onnx")?);
+    let (size, table) = (size.parse()?, numbers.as_chunks::<WIDTH>().0);
     match call.as_str() {
         "hedge" => time(
             &table.iter().map(hedger).collect::<Vec<_>>(),

@@ -5,6 +5,7 @@ builds what else it needs, and prints a Markdown table of nanoseconds a row.
 
 The native programs read a table of doubles, 15 to a row: a book's columns in the order drawn here,
 with words as their codes in bsnn.h. An option's last is the amount of each of four even dividends.
+A leg has its quantity in the place of the price, and SABR its parameters in that of Heston's.
 """
 
 import subprocess
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,7 +26,13 @@ RELEASE = ROOT / "target/release"
 CODES = {"call": 1, "put": 2, "european": 1, "american": 2, "exponential": 3}
 DIVIDEND_DATES = (0.2, 0.4, 0.6, 0.8)
 RANDOM = np.random.default_rng()
-ONE_THREAD = bsnn.Engine(threads=1)
+SABR = ROOT / "models/sabr.onnx"
+SABR_BOX = {"alpha": (0.2, 0.5), "beta": (0.3, 1.0), "nu": (0.1, 1.0), "rho": (-0.8, 0.3)}
+ONE_THREAD = bsnn.Engine([SABR], threads=1)
+# The native programs have these too.
+OUTPUTS = ["price", "delta", "gamma"]
+TRADING = {"cost": 0.001, "risk_aversion": 0.001, "rebalance": 0.004}
+MARKET = {"spot": 100.0, "rate": 0.04, "dividend_yield": 0.01}
 
 
 def uniform(count: int, **ranges: tuple[float, float]) -> dict[str, Any]:
@@ -52,6 +60,28 @@ def options(exercise: str, heston: bool = False, dividend: float = 0) -> Callabl
     return draw
 
 
+def learned_americans(count: int) -> dict[str, Any]:
+    """Under Heston, less the few that take the solver's milliseconds."""
+    book = options("american", heston=True)(2 * count + 20)
+    statuses = bsnn.Engine(solver="never").price(**keywords("price", book), errors="nan").status
+    return {name: column[statuses == 0][:count] for name, column in book.items()}
+
+
+def chain(count: int) -> dict[str, Any]:
+    shared = {name: np.full(count, value) for name, value in MARKET.items()}
+    return dict(options("american")(count)) | shared
+
+
+def legs(count: int) -> dict[str, Any]:
+    return chain(count) | {"price": RANDOM.choice([-1.0, 1.0], count)}
+
+
+def sabr(count: int) -> dict[str, Any]:
+    book = dict(options("european", heston=True)(count))
+    parameters = zip(bsnn.Heston._fields, uniform(count, **SABR_BOX).values(), strict=False)
+    return book | uniform(count, spot=(0.95, 1.05), strike=(0.95, 1.05)) | dict(parameters)
+
+
 def hedgers(count: int) -> dict[str, Any]:
     return {
         "type": RANDOM.choice(["call", "put"], count),
@@ -75,27 +105,32 @@ class Feature(NamedTuple):
     call: str
     draw: Callable[[int], dict[str, Any]]
     # `bsnn price` always gives the Greeks.
-    command: str | None
+    command: list[str]
     most_rows: int = 1_000_000
 
 
 FEATURES = {
-    "european": Feature("price", options("european"), None),
-    "european_greeks": Feature("greeks", options("european"), "price"),
-    "european_vol": Feature("implied_vol", options("european"), "implied-vol"),
-    "american": Feature("price", options("american"), None),
-    "american_greeks": Feature("greeks", options("american"), "price"),
-    "american_vol": Feature("implied_vol", options("american"), "implied-vol"),
-    "dividends": Feature("price", options("american", dividend=1), None, 10_000),
-    "dividends_greeks": Feature("greeks", options("american", dividend=1), "price", 10_000),
-    "dividends_vol": Feature("implied_vol", options("american", dividend=1), "implied-vol", 10_000),
-    "heston": Feature("price", options("european", heston=True), None),
-    "heston_greeks": Feature("greeks", options("european", heston=True), "price"),
-    "heston_sensitivities": Feature("heston_sensitivities", options("european", heston=True), None),
-    "heston_american": Feature("price", options("american", heston=True), None),
-    "heston_american_greeks": Feature("greeks", options("american", heston=True), "price"),
-    "hedge": Feature("hedge", hedgers, "hedge"),
-    "allocate": Feature("allocate", investors, "allocate"),
+    "european": Feature("price", options("european"), []),
+    "european_greeks": Feature("greeks", options("european"), ["price"]),
+    "european_vol": Feature("implied_vol", options("european"), ["implied-vol"]),
+    "american": Feature("price", options("american"), []),
+    "american_greeks": Feature("greeks", options("american"), ["price"]),
+    "american_vol": Feature("implied_vol", options("american"), ["implied-vol"]),
+    "dividends": Feature("price", options("american", dividend=1), [], 10_000),
+    "dividends_greeks": Feature("greeks", options("american", dividend=1), ["price"], 10_000),
+    "dividends_vol": Feature(
+        "implied_vol", options("american", dividend=1), ["implied-vol"], 10_000
+    ),
+    "heston": Feature("price", options("european", heston=True), []),
+    "heston_greeks": Feature("greeks", options("european", heston=True), ["price"]),
+    "heston_sensitivities": Feature("heston_sensitivities", options("european", heston=True), []),
+    "heston_american": Feature("price", learned_americans, []),
+    "heston_american_greeks": Feature("greeks", learned_americans, ["price"]),
+    "chain": Feature("evaluate", chain, ["price"]),
+    "own_model": Feature("own_price", sabr, ["price", "--model", str(SABR)]),
+    "hedge_book": Feature("hedge_book", legs, ["hedge-book"], 100_000),
+    "hedge": Feature("hedge", hedgers, ["hedge"]),
+    "allocate": Feature("allocate", investors, ["allocate"]),
 }
 
 
@@ -103,13 +138,27 @@ def keywords(call: str, book: dict[str, Any]) -> dict[str, Any]:
     """The columns that a call takes."""
     if "dividend" not in book:
         return book
+    if call == "own_price":
+        parameters = zip(SABR_BOX, bsnn.Heston._fields, strict=False)
+        return dict(list(book.items())[:7]) | {name: book[place] for name, place in parameters}
     unused = {"dividend", "vol" if call == "implied_vol" else "price"}
     unused |= set(bsnn.Heston._fields) if book["vol"].any() else {"vol"}
     taken = {name: column for name, column in book.items() if name not in unused}
     if book["dividend"].any():
         rows = zip(book["expiry"].tolist(), book["dividend"].tolist(), strict=True)
         taken["dividends"] = [[(end * at, paid) for at in DIVIDEND_DATES] for end, paid in rows]
-    return taken
+    return taken | {"quantity": book["price"]} if call == "hedge_book" else taken
+
+
+def in_python(call: str, inputs: dict[str, Any]) -> Callable[[], object]:
+    """A call, ready to make. What its rows share is given once."""
+    if call == "own_price":
+        parameters = {name: inputs.pop(name) for name in SABR_BOX}
+        return partial(ONE_THREAD.price, **inputs, parameters=parameters)
+    if call == "evaluate":
+        return partial(ONE_THREAD.evaluate, OUTPUTS, **(inputs | MARKET))
+    shared = MARKET | TRADING if call == "hedge_book" else {}
+    return partial(getattr(ONE_THREAD, call), **(inputs | shared))
 
 
 def best_nanoseconds(work: Callable[[], object]) -> float:
@@ -131,12 +180,12 @@ def time_python(call: str, book: dict[str, Any], size: int, count: int) -> float
             return column[first : first + size]
         return column[first] if isinstance(column, list) else column[first].item()
 
-    function, columns = getattr(ONE_THREAD, call), keywords(call, book)
+    columns = keywords(call, book)
     calls = [
-        {name: part(column, first) for name, column in columns.items()}
+        in_python(call, {name: part(column, first) for name, column in columns.items()})
         for first in range(0, count, size)
     ]
-    return best_nanoseconds(lambda: [function(**inputs) for inputs in calls]) / count
+    return best_nanoseconds(lambda: [ready() for ready in calls]) / count
 
 
 def time_command(feature: Feature, book: dict[str, Any], size: int, file: Path) -> float:
@@ -144,8 +193,9 @@ def time_command(feature: Feature, book: dict[str, Any], size: int, file: Path) 
     if "dividends" in columns:
         cells = columns["dividends"]
         columns["dividends"] = [" ".join(f"{at}:{paid}" for at, paid in row) for row in cells]
-    pl.DataFrame(columns).write_csv(file)
-    command = [str(word) for word in (RELEASE / "bsnn", feature.command, file)]
+    shared = TRADING | {"book": 1, "position": 0} if feature.call == "hedge_book" else {}
+    pl.DataFrame(columns).with_columns(**shared).write_csv(file)
+    command = [str(word) for word in (RELEASE / "bsnn", *feature.command, file)]
     return (
         best_nanoseconds(lambda: subprocess.check_call(command, stdout=subprocess.DEVNULL)) / size
     )
