@@ -52,10 +52,12 @@ def factors(cube: Array) -> dict[str, Array]:
     m = markets(cube)
     call, decay = m["type"] == "call", m["mean_reversion"] * m["expiry"]
     correlation = np.where(call, -1, 1) * m["correlation"]
+    rates = np.array([m["rate"], m["dividend_yield"]])
+    earned, forgone = np.where(call, rates[::-1], rates)
     lasting = -np.expm1(-decay) / decay
     return {name: m[name] for name in ("expiry", *bsnn.Heston._fields[:4])} | {
-        "earned": np.where(call, m["dividend_yield"], m["rate"]) + 1e-30,
-        "forgone": np.where(call, m["rate"], m["dividend_yield"]) + 0.01,
+        "earned": earned + 1e-30,
+        "forgone": forgone + 0.01,
         "lead": 1 + correlation,
         "lag": 1 - correlation,
         "damping": 1 + decay / 2,
@@ -179,7 +181,8 @@ def main() -> None:
     is_done = "doubts" in json.dumps(engine.certificate("heston_american"))
     evenly = covered(network, RANDOM.random((12_000, 9)))
     costs = (shares(np.linspace(-4, 4, 81), boundaries(network, evenly)) > 0).mean(axis=2)
-    sample, left, doubts = None, None, None
+    sample, left = None, None
+    doubts: Array = None
     for _ in range(int(sys.argv[2]) if sys.argv[2:] else 12):
         new = measure(engine, covered(network, draw(left))[:MARKETS])
         seen = new if doubts is None else new.after(doubts)

@@ -32,7 +32,7 @@ ONE_THREAD = bsnn.Engine([SABR], threads=1)
 # The native programs have these too.
 OUTPUTS = ["price", "delta", "gamma"]
 TRADING = {"cost": 0.001, "risk_aversion": 0.001, "rebalance": 0.004}
-MARKET = {"spot": 100.0, "rate": 0.04, "dividend_yield": 0.01}
+MARKET: dict[str, Any] = {"spot": 100.0, "rate": 0.04, "dividend_yield": 0.01}
 
 
 def uniform(count: int, **ranges: tuple[float, float]) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 //! Shares a call's rows among threads, and lets Ctrl-C stop it.
 //!
 //! Rows that a formula answers go first, in large chunks. Those that need a solver take from microseconds
-//! to a second each, and follow in chunks that shrink towards the end, so that neighbours share their solves
-//! and threads finish together. Threads start only once the work has
-//! proved long enough to pay for them. They end with the call, which unlike a pool survives a fork.
+//! to a second each, and follow in chunks that shrink towards the end, so that threads finish together.
+//! Threads start only once the work has proved long enough to pay for them. They end with the call, which
+//! unlike a pool survives a fork.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -83,7 +83,7 @@ impl Watch {
             state: Mutex::new((Instant::now(), None)),
         });
         let shared = Arc::clone(&watch);
-        let engine = engine.with_interrupt(move || shared.should_stop());
+        let engine = engine.with_interrupt(move || shared.should_stop()).with_shared_solves();
         let result = python.detach(|| work(&engine, &watch));
         watch.state.lock().ok().and_then(|mut state| state.1.take()).map_or(Ok(result), Err)
     }

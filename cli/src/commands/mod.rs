@@ -140,7 +140,8 @@ fn engine(matches: &ArgMatches, uses: impl Fn(Family) -> bool) -> Result<Engine>
         .ok()
         .flatten()
         .map_or(1, |times| usize::from(*times));
-    Ok(engine.with_solver_use(solver_use.unwrap_or_default()).with_refinement(refinement)?)
+    let engine = engine.with_solver_use(solver_use.unwrap_or_default());
+    Ok(engine.with_refinement(refinement)?.with_shared_solves())
 }
 
 /// Declares a command's columns, and a constant for each one's place after those of a shared list.

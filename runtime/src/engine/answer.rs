@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use bsnn_core::option::{HestonOption, MAX_PARAMETERS, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
 use bsnn_kernel::{Rows, closed_form};
-use bsnn_solvers::{self as solvers, Claim, Effort, Recent};
+use bsnn_solvers::{self as solvers, Claim, Recent};
 
 use super::Engine;
 use super::gate::{Flat, Formula, Route};
@@ -325,7 +325,8 @@ impl Engine {
         match solvers::exact(claim) {
             Some(values) => ask.pick(flat, values, Method::Exact),
             None => {
-                let effort = Effort { recent, ..self.may_solve()? };
+                let mut effort = self.may_solve()?;
+                effort.recent = effort.recent.or(recent);
                 ask.pick(flat, solvers::solve(effort, claim, ask.0)?, Method::Solver)
             }
         }

@@ -32,7 +32,7 @@ use bsnn_core::{Error, ensure, in_default_float_mode};
 use bsnn_files::Model;
 use bsnn_kernel::family::heston::Handover;
 use bsnn_kernel::family::{Family, Role};
-use bsnn_solvers::Effort;
+use bsnn_solvers::{Effort, Recent};
 pub use calibration::{Calibration, MAX_QUOTES, Observed, ParameterFit, QuoteFit, Quoted, Unknown};
 pub use evaluate::Evaluation;
 pub use forwards::{Forward, TwoSided};
@@ -95,6 +95,8 @@ pub struct Engine {
     /// For the European Heston surface, then the American.
     handovers: [Option<Arc<Handover>>; 2],
     interrupt: Option<Interrupt>,
+    /// Solves that all its calls share. Otherwise only the rows of one batch do.
+    recent: Option<Arc<Recent>>,
 }
 
 #[cfg(feature = "shipped-models")]
@@ -126,6 +128,7 @@ impl Engine {
             surfaces: Default::default(),
             handovers: Default::default(),
             interrupt: None,
+            recent: None,
         }
     }
 
@@ -173,6 +176,13 @@ impl Engine {
         Self { interrupt: Some(Interrupt(Arc::new(should_stop))), ..self.clone() }
     }
 
+    /// This engine, but keeping its last few solves on Heston's grid, for a batch that is cut up among calls or
+    /// threads. Its answers are the same.
+    #[must_use]
+    pub fn with_shared_solves(&self) -> Self {
+        Self { recent: Some(Arc::default()), ..self.clone() }
+    }
+
     /// This engine, but on other vector instructions than the fastest.
     #[must_use]
     pub fn with_instructions(&self, instructions: Instructions) -> Self {
@@ -200,7 +210,8 @@ impl Engine {
                 self.surfaces[Formula::surface(american, heston).index()] = Some(Arc::clone(model));
                 if heston {
                     self.handovers[usize::from(american)] =
-                        Handover::of(model.problem().domain()).map(Arc::new);
+                        in_default_float_mode(|| Handover::of(model.problem().domain()))
+                            .map(Arc::new);
                 }
             }
         }
@@ -218,14 +229,19 @@ impl Engine {
     }
 
     /// To be asked before each run of a solver.
-    fn may_solve(&self) -> Result<Effort<'static>, Error> {
+    fn may_solve(&self) -> Result<Effort<'_>, Error> {
         ensure(self.solver_use != SolverUse::Never, Error::SolverForbidden)
             .and_then(|()| self.carry_on())
             .map(|()| self.effort())
     }
 
-    fn effort(&self) -> Effort<'static> {
+    fn effort(&self) -> Effort<'_> {
         let quick = self.refinement == 1 && self.surface(Formula::surface(true, false)).is_some();
-        Effort { instructions: self.instructions, refinement: self.refinement, quick, recent: None }
+        Effort {
+            instructions: self.instructions,
+            refinement: self.refinement,
+            quick,
+            recent: self.recent.as_deref(),
+        }
     }
 }

@@ -104,7 +104,10 @@ fn rows_share_a_heston_solve_only_if_nothing_that_it_reads_differs() {
     ];
     let cases = changes.map(|change| base.with(change));
     let book = cases.each_ref().map(Case::row);
-    assert_eq!(ENGINE.greeks_batch(&book), cases.each_ref().map(|case| case.quote(&ENGINE)));
+    let [alone, shared] = [ENGINE.clone(), ENGINE.with_shared_solves()]
+        .map(|engine| cases.each_ref().map(|case| case.quote(&engine)));
+    assert_eq!(ENGINE.greeks_batch(&book), alone);
+    assert_eq!(shared, alone);
 }
 
 #[test]

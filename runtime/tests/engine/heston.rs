@@ -74,6 +74,45 @@ fn without_vol_of_vol_it_is_black_scholes_from_a_day_to_thirty_years() {
     }
 }
 
+#[test]
+fn a_narrow_band_of_exercise_at_negative_rates_ends_where_the_lattice_has_it() {
+    for [rate, dividend_yield, variance] in [[-0.02, -0.05, 0.0342], [-0.0729, -0.2024, 0.1056]] {
+        let case = |step: i32| {
+            let terms = [f64::from(step), 100.0, 5.0, rate, dividend_yield];
+            american(Put, terms, [variance, 2.0, variance, 1e-4, -0.3])
+        };
+        let cases: Vec<_> = (25..70).map(case).collect();
+        let prices = ENGINE.price_batch(&cases.iter().map(Case::row).collect::<Vec<_>>());
+        for (case, price) in cases.iter().zip(prices) {
+            let plain = case.with(|case| (case.heston, case.vol) = (None, variance.sqrt())).price();
+            assert!(
+                (price.unwrap() - plain).abs() < 1e-2,
+                "{price:?} against {plain} for {case:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_option_that_is_absurdly_far_out_of_the_money_is_worthless() {
+    for far in [1e15, 1e20, 1e30, 1e50, 1e90] {
+        for (option_type, spot, strike) in [(Call, 100.0, far), (Put, far, 100.0)] {
+            let terms = [spot, strike, 1.0, 0.05, 0.02];
+            let case = american(option_type, terms, [0.04, 2.0, 0.04, 0.5, -0.7]).european();
+            assert!(case.price() < 1e-9, "{} for {case:?}", case.price());
+        }
+    }
+}
+
+#[test]
+fn a_put_that_waits_for_an_imminent_dividend_earns_interest_on_it_and_the_strike() {
+    let case = american(Put, [70.0, 100.0, 1.0, 0.05, 0.0], [0.04, 2.0, 0.04, 0.3, -0.7]);
+    for time in [1e-12, 1e-6] {
+        let theta = case.clone().paying(&[(time, 5.0)]).greeks().theta;
+        assert!((theta - 5.25).abs() < 1e-2, "{theta} at {time}");
+    }
+}
+
 /// Parity checks the integral too: with the roles swapped it has other parameters and another path.
 #[test]
 fn the_integral_stays_right_at_one_day_and_at_thirty_years() {
@@ -186,7 +225,7 @@ fn the_wildest_markets_go_to_the_solver_and_an_american_stays_above_the_european
     // Only the put earns the rate by exercise: too much of it for so wild a variance, or too little for good rhos.
     for rate in [0.1, 1e-4] {
         let methods = [Put, Call].map(|option_type| {
-            let terms = [100.0, 100.0, 1.0, rate, 0.005];
+            let terms = [75.0, 100.0, 1.0, rate, 0.005];
             american(option_type, terms, [0.04, 1.0, 0.02, 0.9, -0.5])
                 .quote(&ENGINE)
                 .unwrap()

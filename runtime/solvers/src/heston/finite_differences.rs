@@ -1,7 +1,5 @@
-//! Americans and cash dividends under Heston: which grid a claim needs. The plan does not depend on the spot or the
-//! strike, short of the far wings, so a smile has no seams and takes one solve.
-
-use std::rc::Rc;
+//! Americans and cash dividends under Heston: which grid a claim needs. Short of the far wings and of
+//! large dividends, that does not depend on the spot, so the price has no seams along it.
 
 use bsnn_core::option::{Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values, ensure};
@@ -10,8 +8,9 @@ use super::grid::Span;
 use super::solution::{Plan, Solution};
 use crate::{Claim, Effort, exercised, plane};
 
-/// The coarser grid's size, as [`Span::grid`] takes it: as a rule, for a price that bends abruptly, and for a wild market.
-const CELLS: [usize; 3] = [4, 6, 8];
+/// The coarser grid's size, as [`Span::grid`] takes it: as a rule, for a price that bends abruptly, for a wild market,
+/// and for one with a ridge.
+const CELLS: [usize; 4] = [4, 6, 8, 12];
 /// Time steps for each of those, if little is at stake in early exercise.
 const STEPS: f64 = 6.0;
 /// Hundreds of dividends share about this many of the coarsest steps, or have one each, which bounds the time.
@@ -21,6 +20,9 @@ const MANY_DIVIDENDS: usize = 100;
 /// Where vol of vol is this many deviations, the variance mostly collapses, and the spot's density has a spike. A
 /// correlation near ±1 bends the price abruptly well before that.
 const WILD: f64 = 4.0;
+/// With a correlation and a straying beyond these, the spot can hardly pass a level that depends on the variance. The
+/// price has a ridge there, which runs across the nodes.
+const RIDGE: (f64, f64) = (0.965, 0.5);
 /// Gamma at an exercise boundary is about twice the rate over today's variance. Where that times the
 /// total variance is above this, the price bends abruptly.
 const ABRUPT: f64 = 1.4;
@@ -70,11 +72,10 @@ fn solve(
     let (scaled, option) = (Claim { option: terms, ..*claim }, HestonOption::new(terms, heston));
     let refinement = (!roughly).then_some(effort.refinement);
     let plan = plan(refinement, &scaled, &option, (low / unit, high / unit), task)?;
-    let solve = || Solution::new(effort.instructions, &scaled, option, &plan);
-    let solution = match effort.recent {
-        Some(recent) => recent.get_or_solve(key(&scaled, &option, &plan), solve),
-        None => Rc::new(solve()),
-    };
+    let shared =
+        effort.recent.map(|recent| recent.entry(key(&scaled, &option, &plan))).unwrap_or_default();
+    let solution =
+        shared.get_or_init(|| Solution::new(effort.instructions, &scaled, option, &plan));
     let at = |&spot: &f64| {
         let Some(mut values) = solution.at(spot / unit) else {
             return exercised(&claim.at(spot).option);
@@ -140,7 +141,9 @@ fn plan(
     let at_boundary = 2.0 * claim.option.as_put().rate * deviation * deviation;
     let abrupt = claim.american && at_boundary > ABRUPT * option.variance
         || straying > WILD * (1.0 - option.correlation.powi(2)).powf(0.75);
-    let needed = CELLS[if straying > WILD || drop > DROPS.0 { 2 } else { usize::from(abrupt) }];
+    let wild = straying > WILD || drop > DROPS.0;
+    let ridged = option.correlation.abs() > RIDGE.0 && straying > RIDGE.1;
+    let needed = CELLS[[true, abrupt, wild, ridged].iter().rposition(|&holds| holds).unwrap_or(0)];
     let cells = refinement.map_or(CELLS[0] / 2, |times| needed.max(CELLS[0] * times));
 
     let steps = STEPS * if claim.american { (1.0 + 10.0 * growth).sqrt() } else { 1.0 };

@@ -195,8 +195,11 @@ pub fn european(
     let parts = refine(panels, MAX_PANELS, |((), from, to)| integrand.over(from, to), is_rough);
     ensure(parts.len() < MAX_PANELS, Error::BeyondHestonLimits)?;
     let size = (spot * (-dividend_yield * expiry).exp()).max(strike * (-rate * expiry).exp());
-    let [price, shares, convexity, ageing, sensitivities @ ..]: Integrals =
-        std::array::from_fn(|k| size * parts.iter().map(|(_, part)| part[k]).sum::<f64>());
+    let sums: Integrals = std::array::from_fn(|k| parts.iter().map(|(_, part)| part[k]).sum());
+    // Very far from the money, the integral's rounding could be worth more than the smaller of F and K.
+    let is_noise = shortfall < 1e-3 && sums[0].abs() < tolerance;
+    let [price, shares, convexity, ageing, sensitivities @ ..] =
+        sums.map(|sum| if is_noise { 0.0 } else { size * sum });
 
     let black = crate::european(&Vanilla { vol: (total_variance / expiry).sqrt(), ..option.terms });
     let (price, delta) = (black.price + price, black.delta + shares / spot);

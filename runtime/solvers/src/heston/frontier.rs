@@ -12,6 +12,8 @@ const NEAR: f64 = 0.02;
 const DOUBT: f64 = 0.5;
 /// An approach starts between these many cells from the boundary.
 const CELLS: [f64; 2] = [2.0, 8.0];
+/// A node is exercised if its time value is under this share of that at the approach's start.
+const NOTHING: f64 = 1e-3;
 
 /// The time value and its slope, against a payoff that goes on below zero.
 fn time_value(option: &Vanilla<f64>, spot: f64, [price, delta]: [f64; 2]) -> [f64; 2] {
@@ -47,7 +49,7 @@ pub struct Approach {
     /// The last spot that is read from the grid.
     pub anchor: f64,
     pub boundary: f64,
-    /// As far as exercise is known to go on. At negative rates it ends somewhere.
+    /// The farthest node that was seen to be exercised.
     end: f64,
 }
 
@@ -59,21 +61,21 @@ impl Approach {
         (guess, deviation): (f64, f64),
         read: impl Fn(f64) -> [f64; 2],
     ) -> Option<Self> {
-        let (doubt, mut last) = (DOUBT * deviation, None);
-        let is_doubted = |[spot, _]: &[f64; 2]| (spot / guess).ln().abs() < doubt;
-        for [spot, next] in inwards(fine, option.sign).into_iter().filter(is_doubted) {
+        let is_near = |[spot, _]: &[f64; 2]| (spot / guess).ln().abs() < DOUBT * deviation;
+        let mut nodes = inwards(fine, option.sign).into_iter().filter(is_near);
+        let clear = nodes.by_ref().map_while(|[spot, next]| {
             let [value, slope] = time_value(option, spot, read(spot));
             let cells = -2.0 * value / slope / (next - spot);
-            if !(value > 0.0 && cells > CELLS[0]) {
-                return last;
-            }
-            last = (cells < CELLS[1]).then(|| Self {
-                anchor: spot,
-                boundary: spot + cells * (next - spot),
-                end: guess * (2.0 * option.sign * doubt).exp(),
-            });
-        }
-        None
+            (value > 0.0 && cells > CELLS[0]).then_some((spot, next, value, cells))
+        });
+        let (anchor, next, value, cells) = clear.last().filter(|(.., cells)| *cells < CELLS[1])?;
+        // Beyond it the time value only ripples, unless it rises again at a second boundary.
+        let end = nodes
+            .map(|[spot, _]| (spot, time_value(option, spot, [fine.price(spot), 0.0])[0]))
+            .take_while(|(_, left)| *left < value)
+            .filter(|(_, left)| *left < NOTHING * value)
+            .last()?;
+        Some(Self { anchor, boundary: anchor + cells * (next - anchor), end: end.0 })
     }
 
     /// For a spot past the anchor: how far it still is from the boundary, from 1 down to 0.

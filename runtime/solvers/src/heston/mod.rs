@@ -10,7 +10,7 @@ mod solution;
 pub use finite_differences::{rough, strip};
 pub use recent::Recent;
 
-use bsnn_core::option::{Heston, HestonOption};
+use bsnn_core::option::{Heston, HestonOption, Vanilla};
 use bsnn_core::{Error, Output, Task, Values};
 
 use crate::{Claim, Effort, ExDate};
@@ -62,6 +62,12 @@ fn just_before(
         let by_cash = (today.rate - today.dividend_yield) * values[Output::Delta]
             + 0.5 * heston.variance * (whole + after) * values[Output::Gamma]
             + 0.5 * heston.correlation * heston.vol_of_vol * heston.variance.sqrt() * vanna;
+        // An option that is exercised just after the date is still held until then.
+        let rest = Vanilla { spot: after, ..today };
+        if claim.american && values[Output::Price] <= rest.exercise_value() {
+            values[Output::Theta] =
+                rest.theta_from_equation(values[Output::Price], values[Output::Delta], 0.0);
+        }
         values[Output::Theta] -= first.cash * by_cash;
     }
     values[Output::Delta] *= if after > 0.0 { first.kept } else { 0.0 };
@@ -72,7 +78,6 @@ fn just_before(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use bsnn_core::option::Vanilla;
 
     /// Spot, expiry, and the five parameters.
     const CASES: [[f64; 7]; 5] = [
