@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use bsnn::{Input, Output, Unit};
+use bsnn::{Input, Output, Parameters, Unit};
 use numpy::prelude::*;
 use numpy::{PyArray1, PyUntypedArray};
 use pyo3::prelude::*;
@@ -14,15 +14,18 @@ use crate::operations::{Call, Operation};
 use crate::sharing::{CHUNK, Sink, Worker};
 use crate::words;
 
-/// The most outputs of an operation that is answered here.
+/// The most outputs of a lone row that are kept on the stack.
 const WIDEST: usize = Output::STANDARD.len() + 1;
 
 /// The outputs, as numbers or as arrays, then the statuses, then whether nothing is to be raised. `None`
 /// leaves the call to the general path: a keyword is missing or unknown, or an input is long or not plain.
+/// `own` is the model that the keywords choose, if any, with its parameters in order.
 pub fn answer<'py>(
     worker: &Worker,
     operation: Operation,
     keywords: &Bound<'py, PyDict>,
+    wanted: &[Output],
+    own: Option<(String, Vec<Bound<'py, PyAny>>)>,
 ) -> PyResult<Option<Bound<'py, PyTuple>>> {
     let (python, [needed, others]) = (keywords.py(), operation.keywords());
     let (mut scalars, mut columns, mut lists) = ([None; Input::ALL.len()], Vec::new(), Vec::new());
@@ -35,6 +38,7 @@ pub fn answer<'py>(
         let Some(input) = among(needed).inspect(|_| missing -= 1).or_else(|| among(others)) else {
             match (name, value.extract::<&str>()) {
                 ("errors", Ok(errors @ ("raise" | "nan"))) => raises = errors == "raise",
+                ("model" | "parameters", _) if own.is_some() => {}
                 _ => return Ok(None),
             }
             continue;
@@ -53,6 +57,16 @@ pub fn answer<'py>(
             return Ok(None);
         }
     }
+    let (mut is_scalar, mut parameters) = (columns.is_empty(), Vec::new());
+    for value in own.iter().flat_map(|(_, values)| values) {
+        let number = plain_number(value).map(|number| vec![number]);
+        is_scalar &= number.is_some();
+        // Any input that is a number would do.
+        let Some(values) = number.or(column(Input::Spot, value)?) else { return Ok(None) };
+        parameters.push(values);
+    }
+    let parameters: Vec<_> = parameters.iter().map(Vec::as_slice).collect();
+    let model = own.and_then(|(name, _)| Parameters::new(&name, &[]).ok());
     let lists: Vec<_> = lists.iter().map(|(input, lists)| (*input, lists)).collect();
     let mut inputs = Inputs::of(operation, &lists);
     Input::ALL
@@ -61,17 +75,19 @@ pub fn answer<'py>(
         .filter(|(_, number)| number.is_some())
         .for_each(|(input, number)| inputs.set(*input, number.as_slice()));
     columns.iter().for_each(|(input, column)| inputs.set(*input, column));
-    let count = columns.iter().map(|(_, column)| column.len()).max().unwrap_or(1);
+    inputs.own = model.as_ref().map(|model| (model, &parameters[..]));
+    let lengths = columns.iter().map(|(_, column)| column.len());
+    let count = lengths.chain(parameters.iter().map(|column| column.len())).max().unwrap_or(1);
     let lacks_rate =
         inputs.is_absent(Input::Rate) && lists.iter().all(|(input, _)| *input != Input::RateCurve);
-    if missing > 0 || lacks_rate || !columns.is_empty() && !inputs.fit(count) {
+    if missing > 0 || lacks_rate || !is_scalar && !inputs.fit(count) {
         return Ok(None);
     }
 
-    let call = Call { operation, wanted: &[], scenarios: Default::default(), inputs: &inputs };
+    let call = Call { operation, wanted, scenarios: Default::default(), inputs: &inputs };
     let width = call.width();
     let (mut one, mut many);
-    let (bits, statuses) = if columns.is_empty() {
+    let (bits, statuses) = if is_scalar && width <= WIDEST {
         one = ([0; WIDEST], [0]);
         (&mut one.0[..width], &mut one.1[..])
     } else {
@@ -86,20 +102,19 @@ pub fn answer<'py>(
             statuses: AtomicU32::from_mut_slice(statuses),
         },
     )?;
-    let item =
-        |index: usize| match (bits.get(index * count..(index + 1) * count), columns.is_empty()) {
-            _ if index > width => {
-                PyBool::new(python, !raises || statuses.iter().all(|status| *status == 0))
-                    .to_owned()
-                    .into_any()
-            }
-            (Some(bits), true) => PyFloat::new(python, f64::from_bits(bits[0])).into_any(),
-            (Some(bits), false) => {
-                PyArray1::from_iter(python, bits.iter().copied().map(f64::from_bits)).into_any()
-            }
-            (None, true) => PyInt::new(python, statuses[0]).into_any(),
-            (None, false) => PyArray1::from_slice(python, statuses).into_any(),
-        };
+    let item = |index: usize| match (bits.get(index * count..(index + 1) * count), is_scalar) {
+        _ if index > width => {
+            PyBool::new(python, !raises || statuses.iter().all(|status| *status == 0))
+                .to_owned()
+                .into_any()
+        }
+        (Some(bits), true) => PyFloat::new(python, f64::from_bits(bits[0])).into_any(),
+        (Some(bits), false) => {
+            PyArray1::from_iter(python, bits.iter().copied().map(f64::from_bits)).into_any()
+        }
+        (None, true) => PyInt::new(python, statuses[0]).into_any(),
+        (None, false) => PyArray1::from_slice(python, statuses).into_any(),
+    };
     PyTuple::new(python, (0..width + 2).map(item)).map(Some)
 }
 

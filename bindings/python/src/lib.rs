@@ -207,8 +207,16 @@ impl Engine {
         &self,
         operation: Operation,
         keywords: &Bound<'py, PyDict>,
+        wanted: Option<Vec<String>>,
+        own: Option<(String, Vec<Bound<'py, PyAny>>)>,
     ) -> PyResult<Option<Bound<'py, PyTuple>>> {
-        direct::answer(&self.0, operation, keywords)
+        direct::answer(
+            &self.0,
+            operation,
+            keywords,
+            &outputs_named(&wanted.unwrap_or_default())?,
+            own,
+        )
     }
 
     /// Fills `outputs`, with the bits of one output after another, and `statuses`.

@@ -106,3 +106,21 @@ def test_a_model_of_your_own_takes_its_parameters_by_name():
         engine.price(**chain, parameters=dict(alpha=0.2))
     with pytest.raises(ValueError, match="which are: none"):
         bsnn.price(**chain, parameters=values)
+
+
+@pytest.mark.parametrize("nu", [0.5, [0.5], [0.3, 0.5, np.nan]])
+@pytest.mark.parametrize("outputs", [["by_nu", "price"], ["delta"] * 20])
+def test_a_small_plain_call_on_a_model_of_your_own_gives_what_the_general_path_does(nu, outputs):
+    engine = bsnn.Engine([SABR])
+    put = dict(type="put", exercise="european", spot=1.0, strike=0.9, expiry=1.0, rate=0.03)
+    put["parameters"] = dict(alpha=0.25, beta=0.5, nu=nu, rho=-0.4)
+    plain = engine.evaluate(outputs, **put, errors="nan")
+    general = engine.evaluate(outputs, **put | dict(spot=np.array(1.0)), errors="nan")
+    assert list(plain) == list(general)
+    for name, values in plain.items():
+        assert type(values) is type(general[name])
+        np.testing.assert_array_equal(values, general[name], strict=True)
+    with pytest.raises(bsnn.QueryError, match="^row 1: strike"):
+        engine.price(**put | dict(strike=[1.0, -1.0, 1.0]))
+    with pytest.raises(TypeError, match="parameters"):
+        engine.implied_vol(**put, price=0.1)

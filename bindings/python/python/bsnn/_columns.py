@@ -11,6 +11,8 @@ from . import _bsnn, _values
 from ._own import OwnModel
 from ._results import QueryError
 
+_BLANK = np.array(np.nan)
+
 
 class Columns:
     """The inputs among some keywords, broadcast. One that has a single value is not copied out."""
@@ -29,7 +31,7 @@ class Columns:
             if _bsnn.KINDS[name] == "word":
                 arrays[name] = _values.codes(name, value)
             elif _bsnn.KINDS[name] != "list":
-                arrays[name] = np.array(np.nan) if value is None else _values.numbers(name, value)
+                arrays[name] = _BLANK if value is None else _values.numbers(name, value)
             elif value is not None:
                 self.lists[name] = lists = _values.lists(name, value)
                 if lists.rows is not None:

@@ -56,18 +56,33 @@ _RESULTS: dict[Operation, tuple[int, Callable[[Sequence[Any], bool], Any]]] = {
 }
 
 
+def _named(outputs: Sequence[str], answer: Sequence[Any]) -> dict[str, Values]:
+    *values, method, status = answer
+    return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
+
+
 def _direct(operation: Operation) -> Callable[[Method], Method]:
     """Lets the extension answer a small call on plain inputs, before the method's own general path."""
-    _, result = _RESULTS[operation]
+    # Only `evaluate` has an argument with no keyword: its outputs.
+    result = _RESULTS[operation][1] if operation in _RESULTS else None
+    takes_own = operation in (Operation.Price, Operation.Greeks, Operation.Evaluate)
 
     def decorate(general: Method) -> Method:
         @functools.wraps(general)
-        def call(self: "Engine", **keywords: Any) -> Any:
-            answer = self._native.direct(operation, keywords)
-            if answer is None:
-                return general(self, **keywords)
+        def call(self: "Engine", *outputs: Any, **keywords: Any) -> Any:
+            own, model, wanted = None, None, outputs[0] if outputs else None
+            if takes_own and "parameters" in keywords and (own := _own.chosen(self._own, keywords)):
+                model = (own.name, list(own.in_order(keywords["parameters"]).values()))
+                wanted = [own.output(name) for name in wanted] if outputs else None
+            if (
+                len(outputs) != (result is None)
+                or (answer := self._native.direct(operation, keywords, wanted, model)) is None
+            ):
+                return general(self, *outputs, **keywords)
             if not answer[-1]:
-                Columns(keywords).raise_first(self._native, answer[-2])
+                Columns(keywords, own=own).raise_first(self._native, answer[-2])
+            if result is None:
+                return _named(outputs[0], answer[:-1])
             return result(answer[:-1], keywords.get("errors") != "nan")
 
         return cast(Method, call)
@@ -209,6 +224,7 @@ class Engine:
         """The price, the Greeks and the method. Under Heston, vega is against the variance's root."""
         return cast(Greeks, self._answer(Operation.Greeks, locals()))
 
+    @_direct(Operation.Evaluate)
     def evaluate(
         self,
         outputs: Sequence[str],
@@ -240,10 +256,7 @@ class Engine:
 
         Only the work that they need is done. One that a row's model does not have is NaN.
         """
-        *values, method, status = self._batch(
-            Operation.Evaluate, locals(), len(outputs) + 1, outputs
-        )
-        return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
+        return _named(outputs, self._batch(Operation.Evaluate, locals(), len(outputs) + 1, outputs))
 
     def ladder(
         self,
@@ -280,11 +293,11 @@ class Engine:
             raise ValueError("in a ladder only the spot may have several values")
         wanted = [own.output(name) for name in outputs] if own else outputs
         table = self._native.ladder(wanted, columns).reshape(columns.count, len(outputs) + 2)
-        *values, method, status = table.T.reshape(len(outputs) + 2, *columns.shape)
+        *values, status = table.T.reshape(len(outputs) + 2, *columns.shape)
         status = status.astype(np.uint32)
         if errors == "raise":
             columns.raise_first(self._native, status)
-        return dict(zip(outputs, values, strict=True), method=method_names(method), status=status)
+        return _named(outputs, [*values, status])
 
     @_direct(Operation.Sensitivities)
     def heston_sensitivities(

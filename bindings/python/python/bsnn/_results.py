@@ -14,7 +14,8 @@ _METHODS = np.array(["", "exact", "network", "solver"], dtype=object)
 
 
 def method_names(codes: Values) -> Any:
-    return _METHODS[np.nan_to_num(codes).astype(np.intp)]
+    # A row that failed has NaN.
+    return _METHODS[np.fmax(codes, 0).astype(np.intp)]
 
 
 class QueryError(ValueError):

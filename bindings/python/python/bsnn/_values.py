@@ -38,6 +38,8 @@ def _unmasked(name: str, value: Any) -> tuple[NDArray[Any], Any]:
 
 def numbers(name: str, value: Any) -> NDArray[np.float64]:
     """Numbers, with NaN for blanks. A flag may also be true or false."""
+    if type(value) is float or type(value) is np.ndarray and value.dtype == np.float64:
+        return np.asarray(value)
     array, mask = _unmasked(name, value)
     flags = (bool, np.bool_) if _bsnn.KINDS.get(name) == "flag" else ()
     kinds = set(map(type, array.flat)) if array.dtype.kind == "O" else {array.dtype.type}
