@@ -73,7 +73,7 @@ def _direct(operation: Operation) -> Callable[[Method], Method]:
             own, model, wanted = None, None, outputs[0] if outputs else None
             if takes_own and "parameters" in keywords and (own := _own.chosen(self._own, keywords)):
                 model = (own.name, list(own.in_order(keywords["parameters"]).values()))
-                wanted = [own.output(name) for name in wanted] if outputs else None
+                wanted = [own.output(name) for name in outputs[0]] if outputs else None
             if (
                 len(outputs) != (result is None)
                 or (answer := self._native.direct(operation, keywords, wanted, model)) is None
