@@ -57,15 +57,16 @@ struct Point {
 struct Aligned([f64; NODES]);
 
 /// For prices good to 1e-8 of the strike.
-static FINE: LazyLock<Scheme> = LazyLock::new(|| Scheme::new::<32>(NODES, 1e-6));
+static FINE: LazyLock<Scheme> = LazyLock::new(|| Scheme::new(NODES, 32, 1e-6));
 /// For prices as good as the network's: up to a deviation of [`GENTLE`], and above it, where the boundary
 /// plunges and then levels off.
 static QUICK: LazyLock<[Scheme; 2]> =
-    LazyLock::new(|| [Scheme::new::<12>(8, 1e-3), Scheme::new::<16>(NODES, 3e-3)]);
+    LazyLock::new(|| [Scheme::new(8, 12, 1e-3), Scheme::new(NODES, 16, 3e-3)]);
 const GENTLE: f64 = 1.4;
 
 impl Scheme {
-    fn new<const POINTS: usize>(count: usize, last_step: f64) -> Self {
+    #[inline(never)]
+    fn new(count: usize, points: usize, last_step: f64) -> Self {
         let halved_at_ends = |k: usize| if k.is_multiple_of(count) { 0.5 } else { 1.0 };
         // Node j is Chebyshev-Lobatto point j of count + 1; the last, at expiry, has the known value zero.
         let angle = |j: usize| PI * j as f64 / count as f64;
@@ -86,10 +87,9 @@ impl Scheme {
                 interpolation: (0..count).map(of_node).collect(),
             }
         };
-        let (shares, weights) = gauss_legendre::<POINTS>();
         Self {
             nodes: (0..count).map(node).collect(),
-            points: shares.into_iter().zip(weights).map(point).collect(),
+            points: gauss_legendre(points).into_iter().map(point).collect(),
             to_series: (0..=count).map(|k| std::array::from_fn(|j| coefficient(k, j))).collect(),
             last_step,
         }
@@ -151,9 +151,15 @@ impl Boundary {
             None => &*FINE,
         };
         let search = |scheme: &'static Scheme, start| {
-            let values = dispatch!(effort.instructions, simd => match scheme.nodes.len() {
-                8 => newton::<_, 8>(simd, scheme, &moving, log_start, start),
-                _ => newton::<_, NODES>(simd, scheme, &moving, log_start, start),
+            let values = dispatch!(effort.instructions, simd => {
+                let start = match start {
+                    Some(start) => start,
+                    None => first_guesses(simd, scheme, &moving, log_start),
+                };
+                match scheme.nodes.len() {
+                    8 => newton::<_, 8>(simd, scheme, &moving, log_start, start),
+                    _ => newton::<_, NODES>(simd, scheme, &moving, log_start, start),
+                }
             })?;
             let (mut series, count) = ([0.0; NODES + 1], scheme.nodes.len());
             for (coefficient, row) in series.iter_mut().zip(&scheme.to_series) {
@@ -197,6 +203,21 @@ fn first_guess<T: Real>(nodes: T, put: &ScaledPut<f64>, log_start: f64) -> T {
     ((-deviation * (deviation * 0.5 + speed) * depth.recip()).exp() - 1.0) * depth
 }
 
+#[inline(always)]
+fn first_guesses<S: Simd>(
+    simd: S,
+    scheme: &Scheme,
+    put: &ScaledPut<f64>,
+    log_start: f64,
+) -> [f64; NODES] {
+    let mut values = [0.0; NODES];
+    for (values, nodes) in values.as_chunks_mut().0.iter_mut().zip(scheme.nodes.as_chunks().0) {
+        let nodes = Lanes { simd, vector: f64x8::load_array_ref(simd, nodes) };
+        *values = first_guess(nodes, put, log_start).vector.to_array();
+    }
+    values
+}
+
 /// The values at `N` nodes. Each lane has one node's equation.
 #[inline(always)]
 fn newton<S: Simd, const N: usize>(
@@ -204,15 +225,9 @@ fn newton<S: Simd, const N: usize>(
     scheme: &Scheme,
     put: &ScaledPut<f64>,
     log_start: f64,
-    start: Option<[f64; NODES]>,
+    mut values: [f64; NODES],
 ) -> Option<[f64; NODES]> {
     let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
-    let mut values = start.unwrap_or([0.0; NODES]);
-    for (values, nodes) in values.as_chunks_mut().0.iter_mut().zip(scheme.nodes.as_chunks().0) {
-        if start.is_none() {
-            *values = first_guess(zero.load(nodes), put, log_start).vector.to_array();
-        }
-    }
     for _ in 0..MAX_ITERATIONS {
         let (mut residuals, mut jacobian) = ([zero; 2], [[zero; 2]; N]);
         for block in 0..N / 8 {

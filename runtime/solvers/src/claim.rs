@@ -96,11 +96,13 @@ impl<'a> Claim<'a> {
     }
 
     /// The same for this instant, which is all that passing time uses up.
+    #[inline(never)]
     pub(crate) fn today(&self) -> Vanilla<f64> {
         self.periods().next().map_or(self.option, |period| self.during(&period))
     }
 
     /// The price at infinite vol, which no price exceeds.
+    #[inline(never)]
     pub fn ceiling(&self) -> f64 {
         // The logarithm of what the strike, or for a call the share, is worth today if received at each time.
         let (call, mut worth, mut best) = (self.option.sign > 0.0, 0.0, 0.0f64);
@@ -124,6 +126,7 @@ impl<'a> Claim<'a> {
     }
 
     /// Whether it may be worth more than the European.
+    #[inline(never)]
     pub fn may_exercise_early(&self) -> bool {
         self.american
             && (self.option.sign > 0.0 && !self.ex_dates.is_empty()
@@ -163,6 +166,7 @@ impl<'a> Claim<'a> {
     }
 
     /// That, and the same with each dividend weighted by the share of the variance that comes after it.
+    #[inline(never)]
     pub(crate) fn cash_paid_early(&self) -> [f64; 2] {
         let (mut growth, mut variance, mut paid, mut late) = (0.0, 0.0, 0.0, 0.0);
         for period in self.periods() {

@@ -104,13 +104,14 @@ fn key(claim: &Claim<'_>, option: &HestonOption<f64>, plan: &Plan) -> Vec<u64> {
     let Claim { option: _, heston: _, american, ex_dates, curves } = claim;
     let curves = [curves.rate.points, curves.dividend_yield.points];
     let counts = [*cells, *task as usize, ex_dates.len(), curves[0].len(), curves[1].len()];
-    let numbers = (option.to_array().into_iter().chain([*centre, *below, *above, *crowding]))
-        .chain(ex_dates.iter().flat_map(|date| [date.time, date.kept, date.cash]))
-        .chain(curves.into_iter().flatten().flat_map(|point| [point.time, point.value]));
-    (counts.iter().chain(steps).map(|&count| count as u64))
-        .chain([*american, *sharp].map(u64::from))
-        .chain(numbers.map(f64::to_bits))
-        .collect()
+    let mut key = Vec::new();
+    let mut add = |numbers: &[f64]| key.extend(numbers.iter().map(|number| number.to_bits()));
+    counts.iter().chain(steps).for_each(|&count| add(&[count as f64]));
+    add(&option.to_array());
+    add(&[*centre, *below, *above, *crowding, f64::from(*american), f64::from(*sharp)]);
+    ex_dates.iter().for_each(|date| add(&[date.time, date.kept, date.cash]));
+    curves.into_iter().flatten().for_each(|point| add(&[point.time, point.value]));
+    key
 }
 
 /// For spots from `low` to `high`. With no refinement the plan is a rough one.

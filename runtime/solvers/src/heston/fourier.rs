@@ -13,8 +13,8 @@
 
 use std::f64::consts::PI;
 
-use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f64x2, f64x8};
 
 use crate::quadrature::{RULE, refine};
 use bsnn_core::number::{Complex, Instructions, Lanes, Real, dispatch};
@@ -118,14 +118,27 @@ impl Integrand {
     /// [`Integrand::at`] eight distances.
     #[inline(never)]
     fn at_each(&self, distances: [f64; 8]) -> [[f64; 8]; 10] {
-        dispatch!(self.instructions, simd => {
+        dispatch!(self.instructions, simd => self.at_each_with(simd, distances))
+    }
+
+    #[inline(always)]
+    fn at_each_with<S: Simd>(&self, simd: S, distances: [f64; 8]) -> [[f64; 8]; 10] {
+        let mut values = [[0.0; 8]; 10];
+        // SSE2 is there only for processors from before 2013, and is not worth four times the code.
+        if const { cfg!(target_arch = "x86_64") && S::f64s::LEN == 2 } {
+            for (pair, distances) in distances.as_chunks().0.iter().enumerate() {
+                let terms = self.at(Lanes { simd, vector: f64x2::load_array_ref(simd, distances) });
+                for k in 0..10 {
+                    terms[k].vector.store_slice(&mut values[k][2 * pair..][..2]);
+                }
+            }
+        } else {
             let terms = self.at(Lanes { simd, vector: f64x8::load_array_ref(simd, &distances) });
-            let mut values = [[0.0; 8]; 10];
             for k in 0..10 {
                 values[k] = terms[k].vector.to_array();
             }
-            values
-        })
+        }
+        values
     }
 
     fn over(&self, from: f64, to: f64) -> Integrals {

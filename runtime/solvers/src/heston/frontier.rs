@@ -9,7 +9,7 @@ use crate::plane::Section;
 /// until expiry. That is about a seventh of a deviation away, at any rate.
 const NEAR: f64 = 0.02;
 /// How many deviations a rough solve's boundary may be off.
-const DOUBT: f64 = 0.5;
+const LEEWAY: f64 = 0.5;
 /// An approach starts between these many cells from the boundary.
 const CELLS: [f64; 2] = [2.0, 8.0];
 /// A node is exercised if its time value is under this share of that at the approach's start.
@@ -61,7 +61,7 @@ impl Approach {
         (guess, deviation): (f64, f64),
         read: impl Fn(f64) -> [f64; 2],
     ) -> Option<Self> {
-        let is_near = |[spot, _]: &[f64; 2]| (spot / guess).ln().abs() < DOUBT * deviation;
+        let is_near = |[spot, _]: &[f64; 2]| (spot / guess).ln().abs() < LEEWAY * deviation;
         let mut nodes = inwards(fine, option.sign).into_iter().filter(is_near);
         let clear = nodes.by_ref().map_while(|[spot, next]| {
             let [value, slope] = time_value(option, spot, read(spot));

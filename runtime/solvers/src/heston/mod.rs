@@ -41,6 +41,8 @@ pub fn solve(
 }
 
 /// The values of what remains after an imminent dividend, as seen from the spot before it.
+#[cold]
+#[inline(never)]
 fn just_before(
     effort: Effort<'_>,
     claim: &Claim<'_>,

@@ -139,19 +139,25 @@ impl Operator {
         let pivots: Vec<_> = (0..rows).map(|spot| self.factor_pivots(spot, weight)).collect();
         let met = self.variances_met(&pivots);
         let zero = Lanes { simd, vector: f64x8::splat(simd, 0.0) };
-        let State { values, multiplier, right, change, slopes, .. } = state;
-        self.apply(zero, values, [step, step], (multiplier, step), right, slopes);
-        change.nodes_mut().copy_from_slice(right.nodes_mut());
-        Self::solve_along_factor(&pivots, change);
-        self.solve_along_spot::<S, false>(zero, state, step, floors, &met);
-        let State { right, change, spare, slopes, .. } = state;
-        self.apply(zero, change, [0.5 * step, 0.5 * step - weight], (right, 1.0), spare, slopes);
-        std::mem::swap(change, spare);
-        Self::solve_along_factor(&pivots, change);
-        self.solve_along_spot::<S, true>(zero, state, step, floors, &met);
+        // Opaque, so that both stages share one copy of the code.
+        for last in std::hint::black_box(&[false, true][..]).iter().copied() {
+            let State { values, multiplier, right, change, spare, slopes, .. } = state;
+            let (from, weights, base, sum) = match last {
+                false => (&*values, [step, step], (&*multiplier, step), &mut *right),
+                true => (&*change, [0.5 * step, 0.5 * step - weight], (&*right, 1.0), &mut *spare),
+            };
+            self.apply(zero, from, weights, base, sum, slopes);
+            match last {
+                false => change.nodes_mut().copy_from_slice(right.nodes_mut()),
+                true => std::mem::swap(change, spare),
+            }
+            Self::solve_along_factor(&pivots, change);
+            self.solve_along_spot(zero, state, (step, last), floors, &met);
+        }
     }
 
     /// The variances for the solves along the spot, laid out as `at_nodes` is.
+    #[inline(never)]
     fn variances_met(&self, pivots: &[Vec<[f64; 3]>]) -> Vec<[f64; LANES]> {
         let mut met: Vec<_> = self.at_nodes.iter().map(|terms| terms[0]).collect();
         for (row, pivots) in met.chunks_mut(self.vectors).zip(pivots.iter().cycle()) {
@@ -205,14 +211,14 @@ impl Operator {
     }
 
     /// Solves for the change by Thomas's algorithm, for all factors at once. It eliminates towards the
-    /// exercise region, and on the way back keeps the values above the floors. If it is the step's `LAST`
+    /// exercise region, and on the way back keeps the values above the floors. If it is the step's `last`
     /// solve, it then moves the values and the multiplier.
     #[inline(always)]
-    fn solve_along_spot<S: Simd, const LAST: bool>(
+    fn solve_along_spot<S: Simd>(
         &self,
         zero: Vector<S>,
         state: &mut State,
-        step: f64,
+        (step, last): (f64, bool),
         floors: &[f64],
         variances: &[[f64; LANES]],
     ) {
@@ -244,9 +250,7 @@ impl Operator {
                     (line(v, diffusion[2 - first], drift[2 - first]) * inverse).vector.to_array();
                 change[k] =
                     (behind.times_plus(zero.load(&changed[k]), own) * inverse).vector.to_array();
-                if LAST {
-                    pivots[k] = pivot.vector.to_array();
-                }
+                pivots[k] = pivot.vector.to_array();
             }
         }
         for i in (0..spots).rev().map(spot_at) {
@@ -268,7 +272,7 @@ impl Operator {
                     zero.load(&beside[k]).times_plus(zero.load(&changed[k]), zero.load(&change[k]));
                 let moved = held.max(zero.constant(floors[i]) - value);
                 change[k] = moved.vector.to_array();
-                if LAST {
+                if last {
                     // What was added to reach the floor, carried back through the elimination.
                     let (added, behind) =
                         (moved - held, line(zero.load(&variances[k]), diffusion, drift));
@@ -283,6 +287,7 @@ impl Operator {
     }
 
     /// Thomas's pivot and the multipliers of its two sweeps for 1 − weight × A₂ at a spot.
+    #[inline(never)]
     fn factor_pivots(&self, spot: usize, weight: f64) -> Vec<[f64; 3]> {
         let mut upper = 0.0;
         let factors = |j: usize| {
@@ -296,7 +301,7 @@ impl Operator {
     }
 
     /// With one list of pivots for all spots, or one for each.
-    #[inline(always)]
+    #[inline(never)]
     fn solve_along_factor(pivots: &[Vec<[f64; 3]>], field: &mut Field) {
         let (width, rows) = (pivots[0].len(), field.nodes_mut());
         match pivots {
