@@ -11,8 +11,9 @@ use crate::{Claim, Effort, exercised, plane};
 /// The coarser grid's size, as [`Span::grid`] takes it: as a rule, for a price that bends abruptly, for a wild market,
 /// and for one with a ridge.
 const CELLS: [usize; 4] = [4, 6, 8, 12];
-/// Time steps for each of those, if little is at stake in early exercise.
-const STEPS: f64 = 6.0;
+/// Time steps for each of those: for a European, whose error is mostly theirs, and for an American with little at
+/// stake in early exercise.
+const STEPS: [f64; 2] = [8.0, 6.0];
 /// Hundreds of dividends share about this many of the coarsest steps, or have one each, which bounds the time.
 const MOST_STEPS: f64 = 200.0;
 /// Past this many dividends the steps are too short for an exercise boundary to need nodes of its own.
@@ -147,7 +148,7 @@ fn plan(
     let needed = CELLS[[true, abrupt, wild, ridged].iter().rposition(|&holds| holds).unwrap_or(0)];
     let cells = refinement.map_or(CELLS[0] / 2, |times| needed.max(CELLS[0] * times));
 
-    let steps = STEPS * if claim.american { (1.0 + 10.0 * growth).sqrt() } else { 1.0 };
+    let steps = if claim.american { STEPS[1] * (1.0 + 10.0 * growth).sqrt() } else { STEPS[0] };
     let ends: Vec<_> = [expiry]
         .into_iter()
         .chain(claim.ex_dates.iter().rev().map(|dividend| dividend.time))
